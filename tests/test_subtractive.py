@@ -10,8 +10,10 @@ from support import DTYPES, SHAPES, assert_close, blobs, some_weights
 import fastcluster_id as fc
 from fastcluster_id import reference as ref
 from fastcluster_id.algorithms import subtractive
+from fastcluster_id.inputs import Scaling
 from fastcluster_id.passes import potentials, selection
 from fastcluster_id.passes.grid import grid_routes
+from fastcluster_id.passes.rows import NO_WEIGHTS, read_only
 
 
 def check(X, radius, expected=None, dtype=np.float64, **options):
@@ -73,6 +75,12 @@ def case(kind, d, seed):
     return X, options, ref.subtractive(X, **options)
 
 
+def field_of(points, radius):
+    d = points.shape[1]
+    space = subtractive.common_space(Scaling(np.full(d, radius), np.zeros(d), np.ones(d)))
+    return potentials.Field(read_only(points), NO_WEIGHTS, space)
+
+
 def grid_within(field, error):
     return next((r for r in grid_routes(field) if r.error < error), field.pairs_route())
 
@@ -108,12 +116,14 @@ def test_the_grid_bounds_hold_at_every_width(kind, d):
     rng = np.random.default_rng(0)
     X = rng.permutation(make_data(kind, d, rng))[:400]
     points = (X - X.min(axis=0)) / np.ptp(X, axis=0)
-    field = potentials.Field(points, np.ones(400), 0.4)
+    field = field_of(points, 0.4)
     exact = ref.potentials(points, 0.4)[field.order]
     routes = list(grid_routes(field))[::3]
     assert len(routes) >= 4
     for route in routes:
-        upper, slack = (bound[:400] for bound in route.run())
+        estimate = route.run()
+        upper = estimate.upper[:400]
+        slack = estimate.slack(upper)
         assert (exact <= upper).all() and (upper - slack <= exact).all()
         assert slack.max() <= (1.5 * route.error + 1e-11) * exact.max()
 

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import inputs
-from ..kernels import survey
 from ..kernels.stage import Array
+from ..kernels.tree import Placement
 from ..lazy import lazy_on_dask, read_rows_or_chunks
-from ..passes import selection
-from ..passes.potentials import FEW_ROWS, Field
+from ..passes.cmeans import rule_dtype
+from ..passes.lloyd import Nearest
+from ..passes.potentials import FEW_ROWS, Field, Space
 from ..passes.repeats import has_many_repeats, merge_repeats
-from ..passes.rows import Metric, Rows
+from ..passes.rows import Metric, Rows, read_only
 from ..passes.rules import Possibilistic, Rule
-from ..passes.tile import FLOAT64, LABEL
-from ..passes.tree import NearestByTree, run_step
+from ..passes.selection import Settings, choose_centers
+from ..passes.tile import FLOAT64, LABEL, Centers
+from ..passes.tree import NearestByTree
 from ..progress import shows_progress
 from ..results import CenterResult
 from .cmeans import assign, predict_matrix
@@ -54,7 +56,7 @@ class SubtractiveResult(CenterResult):
         table, gaussians = self._read(X), Gaussians(self.centers, self.sigmas)
         labels = np.empty(table.n_rows, LABEL)
         for block, rows in inputs.row_blocks(table):
-            gaussians.assign(rows, labels[block])
+            gaussians.label(rows, labels[block])
         return labels
 
     @lazy_on_dask
@@ -80,12 +82,13 @@ class Gaussians:
             assert self.metric.stretch is not None
             self._tree = NearestByTree(centers, self.metric.stretch)
 
-    def assign(self, rows: Rows, labels: Array, memberships: Array | None = None) -> None:
+    def label(self, rows: Rows, labels: Array) -> None:
         if self._tree:
             self._tree.label(rows.data, labels)
-        if memberships is not None or not self._tree:
-            outputs = {"matrices": [memberships], "labels": None if self._tree else labels}
-            assign(rows, self.metric, self.rule, self._centers, **outputs)
+            return
+        dtype = rule_dtype(rows, self.metric, self.rule, self._centers)
+        centers = Centers(rows, self.metric, len(self._centers), dtype)
+        Nearest(centers, labels=labels).run(self._centers)
 
 
 class ScaledRows(NamedTuple):
@@ -97,31 +100,22 @@ class ScaledRows(NamedTuple):
     groups: Array | None
 
 
-def scaled_points(rows: Rows, scaling: inputs.Scaling, dtype: Any = FLOAT64) -> tuple[Array, float]:
-    """The columns that vary, scaled so that one radius serves them all, and that radius."""
+def common_space(scaling: inputs.Scaling) -> Space:
+    """The columns that vary, scaled so that one radius serves them all."""
     radii, lows, highs = scaling
-    varying = np.flatnonzero(highs > lows)
-    radius = float(radii[varying].min()) if len(varying) else 1.0
-    points = np.zeros((len(rows), max(1, len(varying))), dtype)
-    terms = np.ascontiguousarray(np.array([lows, highs - lows, radius / radii])[:, varying])
-    run_step(survey.scale_columns.on(rows.data, varying, terms, points), len(rows), len(radii))
-    return points, radius
+    columns = np.flatnonzero(highs > lows)
+    if not len(columns):
+        return Space(Placement(np.zeros(1, np.intp), np.zeros(1), np.ones(1), np.zeros(1)), 1.0)
+    radius, extents = float(radii[columns].min()), (highs - lows)[columns]
+    return Space(Placement(columns, lows[columns], extents, radius / radii[columns]), radius)
 
 
 def scale_rows(rows: Rows, scaling: inputs.Scaling, dtype: Any = FLOAT64) -> ScaledRows:
-    points, radius = scaled_points(rows, scaling, dtype)
-    weights, numbers, groups = rows.weights, None, None
-    if len(rows) > FEW_ROWS and has_many_repeats(points):
-        numbers, weights, groups = merge_repeats(points, weights)
-        points = points[numbers]
-    return ScaledRows(Field(points, weights, radius), numbers, groups)
-
-
-class Settings(NamedTuple):
-    squash: float
-    accept_ratio: float
-    reject_ratio: float
-    subtracts_first: bool
+    data, weights, numbers, groups = rows.data, rows.weights, None, None
+    if len(rows) > FEW_ROWS and has_many_repeats(data):
+        numbers, weights, groups = merge_repeats(data, weights)
+        data = read_only(data[numbers])
+    return ScaledRows(Field(data, weights, common_space(scaling), dtype), numbers, groups)
 
 
 def find_centers(
@@ -135,8 +129,8 @@ def find_centers(
         if advice:
             inputs.check_fits((len(rows), k), rows.dtype, "The memberships so far", advice)
 
-    rules = selection.selection_rules(field, *settings)
-    indices, peaks = selection.choose_centers(field, numbers, rules, check_room)
+    indices, peaks = choose_centers(field, settings, check_room)
+    indices = indices if numbers is None else numbers[indices]
     return indices if counted is None else counted[indices], peaks
 
 
@@ -145,8 +139,11 @@ def describe_rows(
 ) -> tuple[Array, Array | None]:
     """The labels and, given `advice` for when they cannot fit, the memberships."""
     labels, shape = np.empty(len(rows), LABEL), (len(rows), len(centers))
-    memberships = inputs.allocate(shape, rows.dtype, "The memberships", advice) if advice else None
-    Gaussians(centers, sigmas).assign(rows, labels, memberships)
+    gaussians, memberships = Gaussians(centers, sigmas), None
+    if advice:
+        memberships = inputs.allocate(shape, rows.dtype, "The memberships", advice)
+        assign(rows, gaussians.metric, gaussians.rule, centers, matrices=[memberships])
+    gaussians.label(rows, labels)
     return labels, memberships
 
 

@@ -12,16 +12,19 @@ import dask
 import numpy as np
 
 from ..algorithms import subtractive
-from ..algorithms.subtractive import Settings, gaussian_metric, scaled_points
+from ..algorithms.subtractive import common_space, gaussian_metric
 from ..inputs import Scaling
-from ..kernels import selection as kernels
+from ..kernels.contest import FIRST_PEAK, WINDOW
+from ..kernels.selection import TIE
 from ..kernels.stage import Array
-from ..passes import selection
+from ..kernels.tree import LEAF
 from ..passes.grid import Grid, grids
 from ..passes.lloyd import remoteness
 from ..passes.potentials import Estimate, Field, pair_cost, pull_on
-from ..passes.rows import NO_WEIGHTS, Metric, Rows, plain_rows
+from ..passes.rows import NO_WEIGHTS, Metric, Rows, plain_rows, read_only
+from ..passes.selection import Choice, Settings
 from ..passes.tile import LABEL
+from ..passes.tree import per_point
 from ..progress import advance
 from .rows import DaskRows, add_up, counterpart_of
 
@@ -103,7 +106,7 @@ class _Contest:
     def break_tie(self, count: int, highest: float, floor: float) -> None:
         """More rows tie for the peak than were sent, so ask for the first of them."""
         first_peak = self.chosen.first_peak or highest
-        window = kernels.TIE * first_peak
+        window = TIE * first_peak
         if not highest - window <= floor < highest + window / 2:
             return
         first, _ = self.contenders(count, highest - window)
@@ -140,28 +143,35 @@ class _Contest:
         """The first that should leave few rows in doubt, and the finest that beats pairs."""
         rows, scaling = self._rows, self._scaling
         peak = rows.total(partial(_pull_of_chunk, self._metric, rows.take(rows.spread(32)))).max()
-        highs, radius = scaled_points(plain_rows(scaling.highs[None]), scaling)
-        n, d = len(rows), highs.shape[1]
-        fitting = grids(highs[0], radius, max(1, rows.total_weight / peak), _MOST_NODES)
-        useful = [g for g in fitting if g.error < 1e-3 and g.row_cost < n * pair_cost(d)]
+        placement, radius = common_space(scaling)
+        n, d = len(rows), len(placement.columns)
+        fitting = grids(placement.factors, radius, max(1, rows.total_weight / peak), _MOST_NODES)
+        leaf_side = (LEAF * len(rows.chunks) / n) ** (1 / d)  # if the rows fill the cube
+        useful = [g for g in fitting if g.error < 1e-3 and g.row_cost(leaf_side) < n * pair_cost(d)]
         return [g for g in useful[:-1] if n * g.error ** (d / 2) < 1][:1] + useful[-1:]
 
 
+def _counted_field(scaling: Scaling, rows: Rows) -> Field:
+    """Without the rows of weight 0, which may lie outside the grid."""
+    counted = rows if rows.weights.all() else rows.subset(rows.counted())
+    return Field(counted.data, counted.weights, common_space(scaling))
+
+
 def _spread(scaling: Scaling, grid: Grid, rows: Rows) -> tuple[Array, int]:
-    counted = rows.subset(rows.counted())  # rows of weight 0 may lie outside the grid
-    weights = counted.weights if len(rows.weights) else np.ones(len(rows))
-    if not len(counted):
+    if not rows.total_weight:
         return np.zeros(grid.n_nodes), 0
-    nodes, chain = grid.spread(scaled_points(counted, scaling)[0], weights)
+    nodes, chain = grid.spread(_counted_field(scaling, rows))
     return nodes.copy(), chain
 
 
 def _collect(
     scaling: Scaling, grid: Grid, weight: float, rows: Rows, nodes: Array, chain: int
 ) -> Array:
-    upper, counted = np.zeros(len(rows)), rows.counted()
-    points = scaled_points(rows.subset(counted), scaling)[0]
-    upper[counted] = grid.collect(points, np.require(nodes, requirements="W"), chain, weight).upper
+    upper = np.zeros(len(rows))
+    if rows.total_weight:
+        field = _counted_field(scaling, rows)
+        estimate = grid.collect(field, np.require(nodes, requirements="W"), chain, weight)
+        upper[rows.counted()[field.order]] = estimate.upper[: field.n]
     return upper
 
 
@@ -220,32 +230,19 @@ def _choose(
     contenders: _Contenders, floor: float, scaling: Scaling, settings: Settings, chosen: _Chosen
 ) -> tuple[_Chosen, bool]:
     """More centres from contenders with exact potentials, and whether the choice is over."""
-    points, radius = scaled_points(plain_rows(contenders.points), scaling)
-    field, before = Field(points, NO_WEIGHTS, radius), len(chosen.numbers)
-    upper = np.resize(contenders.upper[field.order], len(field.weights))
-    contest = selection.open_contest(field, contenders.numbers, Estimate(upper))
-    contest = contest._replace(
-        centers=np.empty(before + field.n, np.int64), peaks=np.empty(before + field.n)
-    )
-    contest.nearest_center[: field.n] = contenders.nearest[field.order] * radius**2
-    window = 1.1 * kernels.TIE * (chosen.first_peak or contenders.upper.max())
-    state = contest.state
-    state[kernels.N_CENTERS], state[kernels.FIRST_PEAK], state[kernels.WINDOW] = (
-        before,
-        chosen.first_peak,
-        window,
-    )
-    kernels.rank_all(contest)
-
-    rules, is_over = selection.selection_rules(field, *settings), False
-    while not is_over and (contest.top[1] > floor + window or floor == -np.inf):
-        is_over = kernels.choose_centers(field.tree, contest, rules, 1)
-    numbers, peaks = selection.chosen_so_far(contest, before)
-    order = contenders.numbers.argsort()
-    new_points = contenders.points[order[contenders.numbers[order].searchsorted(numbers)]]
-    pairs = zip(chosen[:3], (numbers, new_points, peaks), strict=True)
+    by_number = contenders.numbers.argsort()
+    numbers, points, upper, _, nearest = (column[by_number] for column in contenders)
+    field = Field(read_only(points), NO_WEIGHTS, common_space(scaling))
+    estimate = Estimate(per_point(upper[field.order], field.tree, field.n, 0.0))
+    choice = Choice(field, estimate, settings, len(chosen.numbers), chosen.first_peak)
+    contest, is_over = choice.contest, False
+    contest.nearest_center[: field.n] = nearest[field.order] * field.radius**2
+    while not is_over and (contest.top[1] > floor + contest.levels[WINDOW] or floor == -np.inf):
+        is_over = choice.go_on(1)
+    places, peaks = choice.chosen()
+    pairs = zip(chosen[:3], (numbers[places], points[places], peaks), strict=True)
     numbers, points, peaks = map(np.concatenate, pairs)
-    return _Chosen(numbers, points, peaks, float(state[kernels.FIRST_PEAK])), is_over
+    return _Chosen(numbers, points, peaks, float(contest.levels[FIRST_PEAK])), is_over
 
 
 @counterpart_of(subtractive.describe_rows)

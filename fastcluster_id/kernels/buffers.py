@@ -21,6 +21,14 @@ def lane_count(dtype: Any) -> int:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Zeros that start on a cache line, and end well before another thread's buffer."""
-    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 8 * CACHE_LINE, np.uint8)
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    raw = allocate(math.prod(shape) * np.dtype(dtype).itemsize + 8 * CACHE_LINE, np.uint8)
     address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))
     return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)

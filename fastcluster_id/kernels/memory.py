@@ -141,7 +141,7 @@ def load_columns(emit: Emitter, array: Operand, ids: Operand, first: Operand, f:
     return builder.load(result)
 
 
-@primitive(lambda array, *_: types.UniTuple(_short(array), QUAD))
+@primitive(lambda array, i, width: types.UniTuple(_short(array), max(QUAD, len(width))))
 def load_packed(emit: Emitter, array: Operand, i: Operand, width: Operand) -> Any:
     """As `load_columns` for consecutive rows from i, of as many columns as `width` has items."""
     d = len(width.type)

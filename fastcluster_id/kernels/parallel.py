@@ -24,10 +24,11 @@ from .jit import kernel
 from .primitive import INT64, Emitter, Operand, primitive
 from .stage import Array, Chain, Step, run_chain
 
+MOST_SLOTS = 256
+
 # Costs are rough nanoseconds on one core.
 _SHORTEST_BLOCK = 25e3
 _LONGEST_BLOCK = 4e6
-_MOST_SLOTS = 256
 _LONGEST_CALL = 1.3e8  # Ctrl-C is heard between calls
 _PARTIAL_SUMS_BYTES = 24 * 2**20
 _BLOCK_ROWS_MULTIPLE = 64  # the widest vector
@@ -58,7 +59,7 @@ class Job:
         self._blocks_per_call = max(
             1, int(_LONGEST_CALL / max(_LONGEST_BLOCK, block_rows * row_cost))
         )
-        n_slots = max(1, min(self._n_blocks, _MOST_SLOTS, _PARTIAL_SUMS_BYTES // (8 * size + 1)))
+        n_slots = max(1, min(self._n_blocks, MOST_SLOTS, _PARTIAL_SUMS_BYTES // (8 * size + 1)))
         self._partials = aligned_zeros((n_slots, *sums_shape), np.float64)
         self._sums = self._partials[0]
         n_threads = min(n_slots, thread_count()) if n_slots > 1 else 1
@@ -71,11 +72,6 @@ class Job:
     def frames(self) -> Array:
         """One thread's chain, for a kernel that runs it on a few rows between passes."""
         return self._frames[0]
-
-    @property
-    def rows_per_slot(self) -> int:
-        """The most rows that one partial sum takes, which bounds its rounding error."""
-        return int(self._plan[_BLOCK_ROWS]) * -(-self._n_blocks // len(self._partials))
 
     def run(self, advance: Callable[[int, int], None] | None = None) -> Array:
         """Make one pass. The next pass overwrites the sums that this one returns.
@@ -104,7 +100,7 @@ class Job:
 def _block_rows(n_rows: int, row_cost: float, sums_size: int, multiple: int) -> int:
     cost = n_rows * row_cost
     shortest = max(_SHORTEST_BLOCK, 24.0 * sums_size)  # worth clearing and adding a slot for
-    n_blocks = min(_MOST_SLOTS, 1 << (max(1, int(cost / shortest)).bit_length() - 1))
+    n_blocks = min(MOST_SLOTS, 1 << (max(1, int(cost / shortest)).bit_length() - 1))
     n_blocks = max(n_blocks, int(cost / _LONGEST_BLOCK))
     return round_up(max(1, -(-n_rows // n_blocks)), multiple)
 

@@ -1,12 +1,20 @@
 """Subtractive potentials, P_i = Σ_j w_j 2^(-rate |z_i - z_j|²), and their reduction."""
 
+from typing import NamedTuple
+
 from .distance import Euclidean, four_rows, one_row
 from .jit import inline
 from .memory import QUAD, add_to, load, store
 from .stage import Array, stage
-from .tree import LEAF, Tree, next_leaf, node_after
+from .tree import LEAF, Tree, copy_row, gaps_from_tile, next_leaf, node_after
 from .vector import bits, filled, fma, lanes, lowest_bit, maximum, total
 from .vector_math import Vector, decay
+
+
+@inline
+def weights_of_leaf(tree: Tree, weights: Array, leaf: int) -> int:
+    """Where a leaf's weights start. Equal weights are stored for the last two leaves only."""
+    return max(0, len(weights) - (len(tree.tiles) - leaf) * LEAF)
 
 
 @stage
@@ -17,7 +25,8 @@ def add_block_pairs(
     offset: Array,
     block_leaves: int,
     rate: float,
-    tree: Tree,
+    points: Array,
+    tiles: Array,
     weights: Array,
     table: Array,
     forward: Array,
@@ -29,7 +38,7 @@ def add_block_pairs(
     no locks, and each potential gets its terms in a fixed order. `table` has four rows for
     distances, and a fifth, left at zero, for the other block's sums.
     """
-    points, tiles, formula = tree.points, tree.tiles, Euclidean(1.0)
+    formula = Euclidean(1.0)
     n_blocks, rows = -(-len(tiles) // block_leaves), block_leaves * LEAF
     for block in range(start, start + count):
         other = (block + offset[0]) % n_blocks
@@ -57,72 +66,80 @@ def add_block_pairs(
 
 
 @inline
-def _pull_of_leaf(tree: Tree, weights: Array, rate: float, i: int, leaf: int) -> float:
-    pull = filled(tree.tiles, 0.0)
+def _pull_of_leaf(
+    tree: Tree, weights: Array, rate: float, points: Array, i: int, leaf: int
+) -> float:
+    pull, first = filled(tree.tiles, 0.0), weights_of_leaf(tree, weights, leaf)
     for r in range(0, LEAF, lanes(pull)):
-        squares = one_row(Euclidean(1.0), tree.points, i, tree.tiles[leaf], r)
-        pull = fma(decay(squares * -rate), load(weights, leaf * LEAF + r), pull)
+        squares = one_row(Euclidean(1.0), points, i, tree.tiles[leaf], r)
+        pull = fma(decay(squares * -rate), load(weights, first + r), pull)
     return total(pull)
 
 
+class Sources(NamedTuple):
+    """What pulls on a point: the tree's rows, as far as a squared distance of `reach`."""
+
+    weights: Array
+    rate: float
+    reach: float
+
+
 @inline
-def row_potential(
-    tree: Tree, weights: Array, rate: float, reach: float, i: int
+def potential_at(
+    tree: Tree, sources: Sources, points: Array, i: int, start: int, count: int
 ) -> tuple[float, int]:
-    """Row i's potential from the leaves within reach, and how many those are."""
-    potential, error, n_leaves = 0.0, 0.0, 0
-    node = next_leaf(tree, n_leaves + 1, tree.points, tree.points, i, reach)
-    while node:
-        term = _pull_of_leaf(tree, weights, rate, i, node - len(tree.lows) // 2) - error
+    """Point i's potential from `count` leaves, and how many of those are within reach."""
+    first_leaf, potential, error, n_leaves = len(tree.lows) // 2, 0.0, 0.0, 0
+    node = next_leaf(tree, first_leaf + start, points, points, i, sources.reach)
+    while 0 < node < first_leaf + start + count:
+        pull = _pull_of_leaf(tree, sources.weights, sources.rate, points, i, node - first_leaf)
+        term = pull - error
         error = ((potential + term) - potential) - term  # Kahan's sum, for millions of rows
         potential += term
         n_leaves += 1
-        node = next_leaf(tree, node_after(node), tree.points, tree.points, i, reach)
+        node = next_leaf(tree, node_after(node), points, points, i, sources.reach)
     return potential, n_leaves
 
 
 @stage
-def probe_rows(
-    start: int,
-    count: int,
-    slot: int,
-    rate: float,
-    reach: float,
-    tree: Tree,
-    weights: Array,
-    rows: Array,
-    found: Array,
+def add_potentials_at(
+    start: int, count: int, slot: int, tree: Tree, sources: Sources, points: Array, sums: Array
 ) -> None:
-    for n in range(start, start + count):
-        found[n, 0], found[n, 1] = row_potential(tree, weights, rate, reach, rows[n])
+    """`potential_at` for a few points, as a pass over the leaves."""
+    for i in range(len(points)):
+        potential, n_leaves = potential_at(tree, sources, points, i, start, count)
+        sums[slot, i, 0] += potential
+        sums[slot, i, 1] += n_leaves
+
+
+@stage
+def count_near_leaves(
+    start: int, count: int, slot: int, tree: Tree, reach: float, points: Array, counts: Array
+) -> None:
+    for i in range(start, start + count):
+        node = next_leaf(tree, 1, points, points, i, reach)
+        while node:
+            counts[i] += 1
+            node = next_leaf(tree, node_after(node), points, points, i, reach)
 
 
 @stage
 def add_near_leaves(
-    start: int,
-    count: int,
-    slot: int,
-    rate: float,
-    reach: float,
-    tree: Tree,
-    weights: Array,
-    potentials: Array,
+    start: int, count: int, slot: int, tree: Tree, sources: Sources, own: Array, potentials: Array
 ) -> None:
-    """As `row_potential` for all rows of some leaves, which share one walk through the tree."""
-    first_leaf, tiles = len(tree.lows) // 2, tree.tiles
+    """`potential_at` all rows of some leaves, which share one walk. `own` takes a leaf's rows."""
+    first_leaf, (weights, rate, reach) = len(tree.lows) // 2, sources
     for leaf in range(start, start + count):
+        for r in range(LEAF):
+            copy_row(tree, leaf * LEAF + r, own, r)
         node = next_leaf(tree, 1, tree.lows, tree.highs, first_leaf + leaf, reach)
         while node:
-            for r in range(0, LEAF, lanes(tiles)):
-                squares = filled(tiles, 0.0)
-                for f in range(tiles.shape[1]):
-                    x = load(tiles, leaf, f, r)
-                    gap = maximum(maximum(tree.lows[node, f] - x, x - tree.highs[node, f]), 0.0)
-                    squares = fma(gap, gap, squares)
-                near = bits(squares < reach)
+            for r in range(0, LEAF, lanes(tree.tiles)):
+                near = bits(gaps_from_tile(tree, node, tree.tiles[leaf], r) < reach)
                 while near:
-                    i = leaf * LEAF + r + lowest_bit(near)
-                    potentials[i] += _pull_of_leaf(tree, weights, rate, i, node - first_leaf)
+                    i = r + lowest_bit(near)
+                    pull = _pull_of_leaf(tree, weights, rate, own, i, node - first_leaf)
+                    potentials[leaf * LEAF + i] += pull
                     near &= near - 1
             node = next_leaf(
                 tree, node_after(node), tree.lows, tree.highs, first_leaf + leaf, reach

@@ -1,19 +1,34 @@
 """Subtractive clustering's choice of centres, from bounds on the potentials.
 
-Only a row that could win has its potential computed exactly. Each node of the tree knows its
-highest bound, so a centre costs the rows near it and a few walks, however many centres there are.
+Only a row that could win has its potential computed exactly. A centre costs the rows near it and a
+few walks through the tree, however many centres there are.
 """
 
 import math
 from typing import NamedTuple
 
-from .distance import Euclidean, one_row
+from .contest import (
+    ANSWER,
+    ASKED_ROW,
+    EXACT_LEAVES,
+    FIRST_PEAK,
+    N_APPLIED,
+    N_CAUGHT_UP,
+    N_CENTERS,
+    REACH,
+    Contest,
+    Rules,
+    catch_up,
+    is_behind,
+    lowest_row_above,
+    rank_ancestors,
+    rank_leaf,
+    slack_of,
+    top_row,
+)
 from .jit import inline, kernel
-from .memory import element, load, store
-from .potential import reduced, row_potential
-from .stage import Array
-from .tree import LEAF, Tree, next_leaf, node_after
-from .vector import bits, filled, lanes, lowest_bit, maximum, minimum, smallest, where
+from .potential import Sources, potential_at
+from .tree import LEAF, Tree, copy_row, next_leaf, node_after
 
 #: Potentials within this share of the first peak of each other are tied.
 TIE = 1e-10
@@ -22,192 +37,105 @@ SETTLED = TIE / 16
 
 _LEFT_OUT = 2e-13
 
-# Entries of `Contest.state`.
-N_CENTERS, FIRST_PEAK, WINDOW, EXACT_LEAVES = range(4)
+# Why `choose_centers` returns.
+PAUSED, OVER, WANTS_POTENTIAL, WANTS_REDUCTIONS = range(4)
 
 
-class Rules(NamedTuple):
-    rate: float
-    reach: float
-    reduction_rate: float
-    #: Turns a squared distance into the textbook's S.
-    to_radii: float
-    accept_ratio: float
-    reject_ratio: float
-    subtracts_first: bool
+class Sharing(NamedTuple):
+    """The work that is large enough to be handed back, for a pass on all threads."""
 
-
-class Contest(NamedTuple):
-    """For each row in tree order, and then for each node."""
-
-    #: Upper bounds on the first potential and on the present one, which is -∞ once a row is out.
-    initial: Array
-    upper: Array
-    #: How far below those the truth can be.
-    slack: Array
-    nearest_center: Array
-    #: The row numbers that break ties.
-    numbers: Array
-    weights: Array
-    top: Array
-    #: No row tied with the node's top has a lower number.
-    lowest: Array
-    centers: Array
-    peaks: Array
-    state: Array
+    potentials: bool
+    #: If so, leaves catch up only when they lead, until so many have that a pass is due.
+    reductions: bool
+    most_caught_up: int
 
 
 @inline
-def _rank_leaf(contest: Contest, node: int) -> None:
-    first = (node - len(contest.top) // 2) * LEAF
-    highest, lowest = filled(contest.upper, -math.inf), math.inf
-    for i in range(first, first + LEAF, lanes(highest)):
-        highest = maximum(load(contest.upper, i), highest)
-    top = -smallest(0.0 - highest)
-    for i in range(first, first + LEAF, lanes(highest)):
-        ties = bits(load(contest.upper, i) > top - contest.state[WINDOW])
-        while ties:  # seldom more than one, so most of `numbers` stays out of the cache
-            lowest = min(lowest, element(contest.numbers, i + lowest_bit(ties)))
-            ties &= ties - 1
-    contest.top[node], contest.lowest[node] = top, lowest
+def _leading_row(contest: Contest) -> tuple[int, float]:
+    """The row that wins if its bound is exact and up to date, and the first peak as now known."""
+    top, row = contest.top[1], top_row(contest)
+    slack = slack_of(contest, row)
+    first_peak = contest.levels[FIRST_PEAK] if contest.counts[N_CENTERS] else top - slack / 2
+    if slack <= SETTLED * first_peak and not is_behind(contest, row):
+        tied = lowest_row_above(contest, top - slack - TIE * first_peak)
+        # Otherwise, whether it is tied depends on the exact top.
+        if slack_of(contest, tied) > 0 or contest.upper[tied] >= top - TIE * first_peak:
+            row = tied
+    return row, first_peak
 
 
 @inline
-def _rank_ancestors(contest: Contest, node: int, following: int) -> None:
-    """Those that are not also ancestors of the leaf that will be ranked next."""
-    top, lowest = contest.top, contest.lowest
-    node, following = node // 2, following // 2
-    while node != following:
-        left, right = top[2 * node], top[2 * node + 1]
-        top[node] = left if left > right else right
-        limit = top[node] - contest.state[WINDOW]
-        a = lowest[2 * node] if left >= limit else math.inf
-        b = lowest[2 * node + 1] if right >= limit else math.inf
-        lowest[node] = a if a < b else b
-        node, following = node // 2, following // 2
-
-
-@inline
-def _rank_row(contest: Contest, i: int) -> None:
-    node = len(contest.top) // 2 + i // LEAF
-    _rank_leaf(contest, node)
-    _rank_ancestors(contest, node, node - node)
-
-
-@kernel
-def rank_all(contest: Contest) -> None:
-    first_leaf = len(contest.top) // 2
-    last = first_leaf + len(contest.upper) // LEAF - 1
-    for node in range(first_leaf, last + 1):
-        _rank_leaf(contest, node)
-        _rank_ancestors(contest, node, node + 1 if node < last else 0)
-
-
-@inline
-def _top_row(contest: Contest) -> int:
-    node = 1
-    while 2 * node < len(contest.top):
-        node = 2 * node + (contest.top[2 * node] < contest.top[node])
-    first, found = (node - len(contest.top) // 2) * LEAF, 0
-    for r in range(0, LEAF, lanes(contest.upper)):
-        found |= bits(load(contest.upper, first + r) >= contest.top[node]) << r
-    return first + lowest_bit(found)
-
-
-@inline
-def _lowest_row_above(contest: Contest, threshold: float) -> int:
-    first_leaf, row = len(contest.top) // 2, -1
-    number = contest.lowest[1] + 1  # nearly always the answer, and so worth trying first
-    while row < 0:
-        node = 1
-        while node:
-            if contest.top[node] < threshold or contest.lowest[node] >= number:
-                node = node_after(node)
-            elif node < first_leaf:
-                node *= 2
-            else:
-                first = (node - first_leaf) * LEAF
-                for i in range(first, first + LEAF, lanes(contest.upper)):
-                    above = load(contest.upper, i) >= threshold
-                    numbers = where(above, load(contest.numbers, i), math.inf)
-                    least = smallest(numbers)
-                    if least < number:
-                        number, row = least, i + lowest_bit(bits(numbers == least))
-                node = node_after(node)
-        number = math.inf
-    return row
-
-
-@inline
-def _reduce_around(tree: Tree, contest: Contest, rules: Rules, center: int, peak: float) -> int:
-    """Lower the potentials near a new centre, and put out the rows that can never be accepted.
-
-    A row's ratio and its distance to the centres only fall, so one rejection is final.
-    """
-    first_peak, n_leaves = contest.state[FIRST_PEAK], 0
+def _accept(contest: Contest, rules: Rules, row: int, first_peak: float) -> None:
+    """Make a centre of a row that has been copied to the next place in `recent.rows`."""
+    counts, recent, peak = contest.counts, contest.recent, contest.upper[row]
+    place = counts[N_CENTERS] - counts[N_APPLIED]
+    for f in range(len(recent.tile)):
+        recent.tile[f, place] = recent.rows[place, f]
+    recent.amounts[place] = first_peak if rules.subtracts_first else peak
+    contest.centers[counts[N_CENTERS]], contest.peaks[counts[N_CENTERS]] = row, peak
+    counts[N_CENTERS] += 1
     # The t-th centre leaves out at most 1/t of this, so all of them less than 1e-11 of the peak.
-    reach = math.log2(contest.state[N_CENTERS] / _LEFT_OUT) / rules.reduction_rate
-    reach = max(reach, 1.01 / rules.to_radii)
-    hopeless = rules.reject_ratio * first_peak - 2 * contest.state[WINDOW]
-    node = next_leaf(tree, n_leaves + 1, tree.points, tree.points, center, reach)
-    while node:
-        leaf = node - len(contest.top) // 2
-        if contest.top[node] >= hopeless:
-            for r in range(0, LEAF, lanes(contest.upper)):
-                i = leaf * LEAF + r
-                squares = one_row(Euclidean(1.0), tree.points, center, tree.tiles[leaf], r)
-                nearest = minimum(squares, load(contest.nearest_center, i))
-                upper = reduced(load(contest.upper, i), squares, rules.reduction_rate, peak)
-                ratio = upper * ((1 + 1e-9) / first_peak)  # borderline rows stay for the exact test
-                too_near = nearest * rules.to_radii < (1.0 - ratio) * (1.0 - ratio)
-                upper = where((ratio <= rules.accept_ratio) & too_near, -math.inf, upper)
-                store(contest.upper, i, where(squares > 0.0, upper, -math.inf))
-                if bits(squares * rules.to_radii < 1.0):  # farther than a radius is far enough
-                    store(contest.nearest_center, i, nearest)
-            _rank_leaf(contest, node)
-        n_leaves += 1
-        following = node_after(node)
-        following = next_leaf(tree, following, tree.points, tree.points, center, reach)
-        _rank_ancestors(contest, node, following)
-        node = following
-    return n_leaves
+    reach = math.log2(counts[N_CENTERS] / _LEFT_OUT) / rules.reduction_rate
+    contest.levels[FIRST_PEAK], contest.levels[REACH] = (
+        first_peak,
+        max(reach, 1.01 / rules.to_radii),
+    )
 
 
 @kernel
-def choose_centers(tree: Tree, contest: Contest, rules: Rules, budget: int) -> bool:
-    """Go on choosing until `budget` leaves have been visited. Returns whether it is over."""
-    state, upper, slack = contest.state, contest.upper, contest.slack
+def choose_centers(
+    tree: Tree, sources: Sources, contest: Contest, rules: Rules, sharing: Sharing, budget: int
+) -> int:
+    """Go on choosing until about `budget` leaves have been visited, or a pass is wanted."""
+    counts, levels, upper, spots = (
+        contest.counts,
+        contest.levels,
+        contest.upper,
+        contest.recent.rows,
+    )
     while budget > 0:
-        top, n_centers = contest.top[1], int(state[N_CENTERS])
-        if n_centers and not top / state[FIRST_PEAK] > rules.reject_ratio:
-            return True
-        row = top_row = _top_row(contest)
-        first_peak = state[FIRST_PEAK] if n_centers else top - slack[top_row] / 2
-        if slack[top_row] <= SETTLED * first_peak:
-            row = _lowest_row_above(contest, top - slack[top_row] - TIE * first_peak)
-            if slack[row] == 0 and upper[row] < top - TIE * first_peak:
-                row = top_row  # whether it is tied depends on the exact top
+        n_centers, n_recent = counts[N_CENTERS], counts[N_CENTERS] - counts[N_APPLIED]
+        if n_centers and not contest.top[1] / levels[FIRST_PEAK] > rules.reject_ratio:
+            return OVER
+        if n_recent == LEAF or counts[N_CAUGHT_UP] > sharing.most_caught_up:
+            return WANTS_REDUCTIONS
+        row, first_peak = _leading_row(contest)
+        leaf, budget = row // LEAF, budget - 1
+        node, ratio = len(contest.top) // 2 + leaf, upper[row] / first_peak
+        copy_row(tree, row, spots, n_recent)
 
-        budget -= 1
-        if slack[row] > 0:
-            exact, n_leaves = row_potential(tree, contest.weights, rules.rate, rules.reach, row)
-            upper[row] += exact - contest.initial[row]
-            slack[row] = 0.0
-            state[EXACT_LEAVES] += n_leaves
-            budget -= n_leaves
-            _rank_row(contest, row)
-            continue
-
-        peak, ratio = upper[row], upper[row] / first_peak
-        if n_centers and ratio <= rules.reject_ratio:
-            return True
-        radii_away = math.sqrt(contest.nearest_center[row] * rules.to_radii)
-        if ratio > rules.accept_ratio or ratio + radii_away >= 1:
-            contest.centers[n_centers], contest.peaks[n_centers] = row, peak
-            state[N_CENTERS], state[FIRST_PEAK] = n_centers + 1, first_peak
-            amount = first_peak if rules.subtracts_first else peak
-            budget -= _reduce_around(tree, contest, rules, row, amount)
-        if upper[row] > -math.inf:
+        due = 0  # the next leaf to catch up
+        if is_behind(contest, row):
+            due = node
+            counts[N_CAUGHT_UP] += 1
+        elif slack_of(contest, row) > 0:
+            if not sharing.potentials:
+                found = potential_at(tree, sources, spots, n_recent, due, len(tree.tiles))
+                levels[ANSWER], budget = found[0], budget - found[1]
+                counts[EXACT_LEAVES] += found[1]
+            elif counts[ASKED_ROW] != row:
+                counts[ASKED_ROW] = row
+                return WANTS_POTENTIAL
+            upper[row] += levels[ANSWER] - contest.initial[row]
+            contest.exact[leaf] |= 1 << (row % LEAF)
+        elif n_centers and ratio <= rules.reject_ratio:
+            return OVER
+        else:
+            radii_away = math.sqrt(contest.nearest_center[row] * rules.to_radii)
+            if ratio > rules.accept_ratio or ratio + radii_away >= 1:
+                _accept(contest, rules, row, first_peak)
+                if not sharing.reductions:
+                    due = next_leaf(tree, due + 1, spots, spots, n_recent, levels[REACH])
             upper[row] = -math.inf
-            _rank_row(contest, row)
-    return False
+        if not due:
+            rank_leaf(contest, leaf)
+            rank_ancestors(contest, node, due)
+
+        while due:
+            budget -= 1 + catch_up(tree, contest, rules, due - len(contest.top) // 2)
+            node, due = due, 0 if sharing.reductions else node_after(due)
+            due = next_leaf(tree, due, spots, spots, n_recent, levels[REACH])
+            rank_ancestors(contest, node, due)
+        if not sharing.reductions:
+            counts[N_APPLIED] = counts[N_CENTERS]
+    return PAUSED

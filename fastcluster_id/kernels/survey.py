@@ -54,14 +54,3 @@ def column_ranges(
                 low, high = minimum(piece, low), maximum(piece, high)
         store(extremes, 0, f, low)
         store(extremes, 1, f, high)
-
-
-@stage
-def scale_columns(
-    start: int, count: int, slot: int, data: Array, columns: Array, scaling: Array, out: Array
-) -> None:
-    """`out` gets (x - low) / range · factor for some columns; `scaling` holds those three rows."""
-    for f in range(len(columns)):
-        low, extent, factor, column = scaling[0, f], scaling[1, f], scaling[2, f], columns[f]
-        for i in range(start, start + count):
-            out[i, f] = (element(data, i, column) - low) / extent * factor

@@ -12,19 +12,35 @@ from .jit import inline
 from .memory import element, load, load_like, load_short, prefetch
 from .stage import Array, stage
 from .vector import SHORT, filled, fma, lanes, lowest_bit, maximum, minimum, smallest, total, where
+from .vector_math import Vector
 
 LEAF = 64
 
 
 class Tree(NamedTuple):
-    #: The rows in tree order. The last is repeated to fill its leaf.
-    points: Array
-    #: The same, as one transposed tile for each leaf.
+    #: One transposed tile for each leaf. The last row is repeated to fill its leaf.
     tiles: Array
     lows: Array
     highs: Array
     #: What each column's difference is multiplied by.
     stretch: Array
+
+
+class Placement(NamedTuple):
+    """Takes some columns of the data into the unit cube, as (x - low) / extent · factor."""
+
+    columns: Array
+    lows: Array
+    extents: Array
+    factors: Array
+
+
+@inline
+def _coordinate(data: Array, placement: Placement | None, i: int, f: int) -> float:
+    if placement is None:
+        return element(data, i, f)
+    offset = element(data, i, element(placement.columns, f)) - element(placement.lows, f)
+    return offset / element(placement.extents, f) * element(placement.factors, f)
 
 
 @inline
@@ -90,27 +106,45 @@ def split_nodes(
 
 @stage
 def number_cells(
-    start: int, count: int, slot: int, data: Array, spread: Array, cells: Array
+    start: int,
+    count: int,
+    slot: int,
+    data: Array,
+    placement: Placement,
+    spaced: Array,
+    row_bits: int,
+    keys: Array,
 ) -> None:
-    """Number a grid's cells on the unit cube in Morton order. `spread` spaces an index's bits."""
-    last = len(spread) - 1
+    """Each row's cell in Morton order, above its own number. `spaced` spaces an index's bits."""
+    last = len(spaced) - 1
     for i in range(start, start + count):
         cell = 0
-        for f in range(data.shape[1]):
-            cell = 2 * cell + element(spread, int(min(max(element(data, i, f), 0), 1) * last + 0.5))
-        cells[i] = cell
+        for f in range(len(placement.columns)):
+            position = min(max(_coordinate(data, placement, i, f), 0.0), 1.0)
+            cell = 2 * cell + element(spaced, int(position * last + 0.5))
+        keys[i] = cell << row_bits | i
 
 
 @stage
-def fill_leaves(start: int, count: int, slot: int, data: Array, order: Array, tree: Tree) -> None:
-    first_leaf = len(tree.lows) // 2
+def fill_leaves(
+    start: int,
+    count: int,
+    slot: int,
+    data: Array,
+    placement: Placement | None,
+    order: Array,
+    tree: Tree,
+) -> None:
+    first_leaf, d, last = len(tree.lows) // 2, tree.tiles.shape[1], len(order) - 1
     for leaf in range(start, start + count):
         for r in range(LEAF):
-            row = order[min(leaf * LEAF + r, len(order) - 1)]
-            prefetch(data, order[min(leaf * LEAF + r + 32, len(order) - 1)], 0)
-            for f in range(data.shape[1]):
-                tree.points[leaf * LEAF + r, f] = tree.tiles[leaf, f, r] = element(data, row, f)
-        for f in range(data.shape[1]):
+            row = element(order, min(leaf * LEAF + r, last))
+            ahead = element(order, min(leaf * LEAF + r + LEAF, last))
+            prefetch(data, ahead, 0)
+            prefetch(data, ahead, data.shape[1] - 1)
+            for f in range(d):
+                tree.tiles[leaf, f, r] = _coordinate(data, placement, row, f)
+        for f in range(d):
             least = most = load(tree.tiles, leaf, f, 0)
             for r in range(0, LEAF, lanes(least)):
                 values = load(tree.tiles, leaf, f, r)
@@ -120,15 +154,33 @@ def fill_leaves(start: int, count: int, slot: int, data: Array, order: Array, tr
 
 
 @inline
+def copy_row(tree: Tree, row: int, out: Array, i: int) -> None:
+    for f in range(out.shape[1]):
+        out[i, f] = element(tree.tiles, row // LEAF, f, row % LEAF)
+
+
+@inline
 def gap_to_node(tree: Tree, node: int, lows: Array, highs: Array, i: int) -> float:
     """The squared distance to the box from `lows[i]` to `highs[i]`, which may be one point."""
     squares = filled(load_short(tree.stretch, 0), 0.0)
     for f in range(0, tree.lows.shape[1], SHORT):
-        below = load_like(squares, tree.lows, node, f) - load_short(highs, i, f)
-        above = load_like(squares, tree.highs, node, f) - load_short(lows, i, f)
+        below = load_short(tree.lows, node, f) - load_short(highs, i, f)
+        above = load_short(tree.highs, node, f) - load_short(lows, i, f)
         gap = maximum(maximum(below, 0.0 - above), 0.0) * load_like(squares, tree.stretch, f)
         squares = fma(gap, gap, squares)
     return total(squares)
+
+
+@inline
+def gaps_from_tile(tree: Tree, node: int, tile: Array, r: int) -> Vector:
+    """The squared distances to a node's box from a vector of a tile's rows, unstretched."""
+    squares = filled(tile, 0.0)
+    for f in range(len(tile)):
+        x = load(tile, f, r)
+        below, above = element(tree.lows, node, f) - x, x - element(tree.highs, node, f)
+        gap = maximum(maximum(below, above), 0.0)
+        squares = fma(gap, gap, squares)
+    return squares
 
 
 @inline

@@ -8,25 +8,26 @@ from ..kernels.buffers import aligned_zeros
 from ..kernels.neighbours import REGION, Boxes, Points
 from ..kernels.stage import Array
 from ..kernels.tree import LEAF
-from .tree import build_tree, per_point
+from .tree import build_tree, per_point, tree_rows
 
 
 def lay_out(data: Array, formula: Any) -> tuple[Points, Array]:
     """Each point in a group of its own, and the points' numbers in the order of their places."""
     (n, d), (tree, order) = data.shape, build_tree(data)
+    rows = tree_rows(tree)
     tree.tiles[-1, :, n - (len(tree.tiles) - 1) * LEAF :] = np.inf
     n_leaves = len(tree.lows) // 2
     n_regions = max(1, n_leaves // REGION)
 
     def boxes(first: int, width: int) -> Boxes:
         lows, highs = aligned_zeros((2, d, width), np.float64)
-        lows[:], highs[:] = np.inf, -np.inf
-        lows[:, :first], highs[:, :first] = (side[first : 2 * first, :d].T for side in tree[2:4])
+        lows[:], highs[:], level = np.inf, -np.inf, slice(first, 2 * first)
+        lows[:, :first], highs[:, :first] = tree.lows[level].T, tree.highs[level].T
         return Boxes(lows, highs, np.full(width, -1.0))
 
     ease, groups = per_point(0.5, tree, n, 0.5), per_point(np.arange(n), tree, n, n - 1)
     leaves, regions = boxes(n_leaves, n_regions * REGION), boxes(n_regions, max(n_regions, REGION))
-    return Points(formula, tree.points, tree.tiles, ease, groups, leaves, regions), order
+    return Points(formula, rows, tree.tiles, ease, groups, leaves, regions), order
 
 
 def note_owners(space: Points, n: int) -> None:

@@ -23,13 +23,19 @@ def has_many_repeats(points: Array) -> bool:
 
 
 def merge_repeats(points: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """The first row of each group of equal rows, the groups' weights, and each row's group."""
+    """The first row of each group of equal rows, the groups' weights, and each row's group.
+
+    The groups are in the order of their first rows.
+    """
     order = _hashes(points).argsort()
     ordered = points[order]
     # Rows that merely share a hash are kept apart, which costs time but never changes a result.
     opens_group = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
     starts = np.flatnonzero(opens_group)
+    firsts = np.minimum.reduceat(order, starts)
+    ranks = np.empty(len(firsts), np.intp)
+    ranks[firsts.argsort()] = np.arange(len(firsts))
     groups = np.empty(len(points), np.intp)
-    groups[order] = opens_group.cumsum() - 1
+    groups[order] = ranks[opens_group.cumsum() - 1]
     totals = np.bincount(groups, weights if len(weights) else None).astype(np.float64)
-    return np.minimum.reduceat(order, starts), totals, groups
+    return np.sort(firsts), totals, groups

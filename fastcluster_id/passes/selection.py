@@ -2,31 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels import contest as standing
 from ..kernels import selection
+from ..kernels.buffers import aligned_empty, aligned_zeros
+from ..kernels.parallel import Job
 from ..kernels.stage import Array
+from ..kernels.tree import LEAF
 from ..progress import advance
 from .grid import grid_routes
 from .potentials import FEW_ROWS, Estimate, Field, Route
-from .tree import per_point
+from .tree import run_step
 
 _LEAVES_PER_CALL = 2**22  # over the columns; Ctrl-C is heard between calls
+_WORTH_A_PASS = 6e4  # nanoseconds
 
 
-def selection_rules(
-    field: Field, squash: float, accept_ratio: float, reject_ratio: float, subtracts_first: bool
-) -> selection.Rules:
-    return selection.Rules(
-        field.rate,
-        field.peak_reach,
-        field.rate / squash**2,
-        field.radius**-2,
-        accept_ratio,
-        reject_ratio,
-        subtracts_first,
-    )
+class Settings(NamedTuple):
+    squash: float
+    accept_ratio: float
+    reject_ratio: float
+    subtracts_first: bool
 
 
 def plan_routes(field: Field) -> Iterator[Route]:
@@ -58,55 +58,119 @@ def plan_routes(field: Field) -> Iterator[Route]:
 
 
 def choose_centers(
-    field: Field, numbers: Array | None, rules: selection.Rules, check_room: Callable[[int], None]
+    field: Field, settings: Settings, check_room: Callable[[int], None]
 ) -> tuple[Array, Array]:
-    """The centres' `numbers` and potentials. A route that leaves too much in doubt gives way.
+    """The centres' rows and potentials. A route that leaves too much in doubt gives way.
 
     `check_room` is told the number of centres as it grows, and may raise.
     """
     routes = list(plan_routes(field))
     for route, following in zip(routes, [*routes[1:], None], strict=True):
-        contest = open_contest(field, numbers, route.run())
-        patience, counted = math.inf, 0
+        choice, patience, counted = Choice(field, route.run(), settings), math.inf, 0
         if following is not None:
-            # Exact potentials here run on one core, so they count double.
-            patience = (route.cost + following.cost / 4) / (2 * field.leaf_cost)
+            patience = (route.cost + following.cost / 4) / choice.exact_leaf_cost
         budget = max(1, int(min(patience / 4, _LEAVES_PER_CALL / (field.d + 4))))
-        while contest.state[selection.EXACT_LEAVES] <= patience:
-            if selection.choose_centers(field.tree, contest, rules, budget):
-                return chosen_so_far(contest)
-            check_room(n_centers := int(contest.state[selection.N_CENTERS]))
-            advance("centres", n_centers - counted)
-            counted = n_centers
+        while choice.contest.counts[standing.EXACT_LEAVES] <= patience:
+            if choice.go_on(budget):
+                return choice.chosen()
+            if choice.n_centers > counted:
+                check_room(choice.n_centers)
+                advance("centres", choice.n_centers - counted)
+                counted = choice.n_centers
+        del choice  # before the next route takes as much memory again
     raise AssertionError("the last route is never given up")
 
 
-def chosen_so_far(contest: selection.Contest, first: int = 0) -> tuple[Array, Array]:
-    found = slice(first, int(contest.state[selection.N_CENTERS]))
-    return contest.numbers[contest.centers[found]].astype(np.intp), contest.peaks[found].copy()
+def plan_sharing(field: Field, squash: float) -> selection.Sharing:
+    if field.n <= FEW_ROWS:
+        return selection.Sharing(False, False, 0)
+    n_leaves = len(field.tree.tiles)
+    # A pass looks at every leaf, which pays if it brings a few centres to each.
+    reaches_far = field.near_leaves(field.peak_reach * squash**2) > max(16, n_leaves / 64)
+    is_long = field.row_cost(field.peak_reach) > _WORTH_A_PASS
+    return selection.Sharing(is_long, reaches_far, max(LEAF, n_leaves // 32))
 
 
-def open_contest(field: Field, numbers: Array | None, estimate: Estimate) -> selection.Contest:
-    tree, n = field.tree, field.n
-    estimate.upper[n:] = -np.inf
-    exact = np.isscalar(estimate.slack) and estimate.slack == 0
-    state = np.zeros(4)
-    state[selection.WINDOW] = 1.1 * selection.TIE * estimate.upper.max()
-    slack = estimate.slack
-    contest = selection.Contest(
-        initial=estimate.upper if exact else estimate.upper.copy(),
-        upper=estimate.upper,
-        slack=slack if isinstance(slack, np.ndarray) else per_point(slack, tree, n, 0.0),
-        nearest_center=per_point(np.inf, tree, n, np.inf),
-        numbers=per_point(
-            field.order if numbers is None else numbers[field.order], tree, n, np.inf
+class Choice:
+    """The choice of centres from one estimate, or its continuation after `n_before` centres."""
+
+    def __init__(
+        self,
+        field: Field,
+        estimate: Estimate,
+        settings: Settings,
+        n_before: int = 0,
+        first_peak: float = 0.0,
+    ) -> None:
+        self._field, self._n_before = field, n_before
+        reduction_rate = field.rate / settings.squash**2
+        self._rules = standing.Rules(reduction_rate, field.radius**-2, *settings[1:])
+        self._sources = field.sources(field.peak_reach)
+        self._sharing = plan_sharing(field, settings.squash)
+        self._asked = np.empty((1, field.d))
+        #: Work on one core counts double.
+        self.exact_leaf_cost = field.leaf_cost * (1 if self._sharing.potentials else 2)
+        self.contest = _open_contest(field, estimate, n_before, first_peak)
+
+    @property
+    def n_centers(self) -> int:
+        return int(self.contest.counts[standing.N_CENTERS])
+
+    def chosen(self) -> tuple[Array, Array]:
+        contest, found = self.contest, slice(self._n_before, self.n_centers)
+        return contest.numbers[contest.centers[found]].astype(np.intp), contest.peaks[found].copy()
+
+    def go_on(self, budget: int) -> bool:
+        """Work for about `budget` leaves, or one pass. Returns whether the choice is over."""
+        contest, counts = self.contest, self.contest.counts
+        inputs = self._field.tree, self._sources, contest, self._rules, self._sharing
+        outcome = selection.choose_centers(*inputs, budget)
+        if outcome == selection.WANTS_POTENTIAL:
+            self._asked[0] = contest.recent.rows[self.n_centers - counts[standing.N_APPLIED]]
+            contest.levels[standing.ANSWER], n_leaves = self._potential_pass.run()[0]
+            counts[standing.EXACT_LEAVES] += n_leaves
+        elif outcome == selection.WANTS_REDUCTIONS:
+            self._reduction_pass.run()
+            standing.rank_parents(contest)
+        return outcome == selection.OVER
+
+    @cached_property
+    def _potential_pass(self) -> Job:
+        return self._field.potentials_pass(self._asked, self._sources.reach)
+
+    @cached_property
+    def _reduction_pass(self) -> Job:
+        tree = self._field.tree
+        step = standing.catch_up_leaves.on(tree, self.contest, self._rules)
+        return Job(lambda partials: [step], len(tree.tiles), 8, 16 * self._field.leaf_cost)
+
+
+def _open_contest(
+    field: Field, estimate: Estimate, n_before: int, first_peak: float
+) -> standing.Contest:
+    upper, n_leaves, n_nodes = estimate.upper, len(field.tree.tiles), len(field.tree.lows)
+    upper[field.n :] = -np.inf
+    counts, levels, highest = np.zeros(5, np.int64), np.zeros(5), upper.max()
+    counts[standing.N_CENTERS], counts[standing.ASKED_ROW] = n_before, -1
+    levels[standing.FIRST_PEAK], levels[standing.SLACK] = first_peak, estimate.slack(highest)
+    levels[standing.WINDOW] = 1.1 * selection.TIE * (first_peak or highest)
+    contest = standing.Contest(
+        initial=aligned_empty(upper.shape, np.float64) if levels[standing.SLACK] else upper,
+        upper=upper,
+        nearest_center=aligned_empty(upper.shape, np.float64),
+        numbers=field.order,
+        exact=np.zeros(n_leaves, np.int64),
+        seen=np.zeros(n_leaves, np.int64),
+        top=np.full(n_nodes, -np.inf),
+        lowest=np.full(n_nodes, np.inf),
+        centers=np.empty(n_before + field.n, np.int64),
+        peaks=np.empty(n_before + field.n),
+        recent=standing.Recent(
+            np.zeros((LEAF, field.d)), aligned_zeros((field.d, LEAF), np.float64), np.zeros(LEAF)
         ),
-        weights=field.weights,
-        top=np.full(len(tree.lows), -np.inf),
-        lowest=np.full(len(tree.lows), np.inf),
-        centers=np.empty(n, np.int64),
-        peaks=np.empty(n),
-        state=state,
+        counts=counts,
+        levels=levels,
     )
-    selection.rank_all(contest)
+    run_step(standing.open_leaves.on(contest), n_leaves, 301)
+    standing.rank_parents(contest)
     return contest

@@ -2,18 +2,20 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ..kernels import tree as tree_kernels
-from ..kernels.buffers import aligned_zeros, round_up
+from ..kernels.buffers import aligned_empty, round_up
 from ..kernels.parallel import Job
 from ..kernels.stage import Array, Step
-from ..kernels.tree import LEAF, Tree
+from ..kernels.tree import LEAF, Placement, Tree
 from ..kernels.vector import SHORT
 from ..progress import advance
 
 _CACHED_ROWS = 2**14  # a node this small is split all the way down while it is in cache
+_MOST_CELL_BITS = 16  # in one column
 
 
 def run_step(step: Step, count: int, cost: float, stage: str | None = None) -> None:
@@ -23,17 +25,22 @@ def run_step(step: Step, count: int, cost: float, stage: str | None = None) -> N
     )
 
 
-def order_by_cells(data: Array, diameter: float) -> Array | None:
-    """For rows in the unit cube, in linear time: an order by cells about this wide, if few do."""
-    n, d = data.shape
-    n_bits = max(1, math.ceil(math.log2(math.sqrt(d) / diameter) - 0.7))
-    if n_bits * d > 16:
+def order_by_cells(data: Array, placement: Placement, wanted: float, widest: float) -> Array | None:
+    """An order by cells of the `wanted` side, or None if keys are too short even for the `widest`.
+
+    One sort of integers is several times as quick as median splits.
+    """
+    n, d, row_bits = len(data), len(placement.columns), len(data).bit_length()
+    n_bits = min(max(1, math.ceil(-math.log2(wanted))), _MOST_CELL_BITS, (63 - row_bits) // d)
+    if 2.0**-n_bits > widest:
         return None
-    n_bits = min(n_bits + 1, 16 // d)
-    index, cells = np.arange(2**n_bits), np.empty(n, np.uint16)
-    spread = sum((index >> bit & 1) << (bit * d) for bit in range(n_bits))
-    run_step(tree_kernels.number_cells.on(data, spread, cells), n, d)
-    return cells.argsort(kind="stable")  # a radix sort
+    spaced, keys = np.zeros(1, np.int64), np.empty(n, np.int64)
+    for bit in range(n_bits):
+        spaced = np.concatenate([spaced, spaced | 1 << (bit * d)])
+    run_step(tree_kernels.number_cells.on(data, placement, spaced, row_bits, keys), n, d)
+    keys.sort()
+    keys &= (1 << row_bits) - 1
+    return keys
 
 
 def _order_by_medians(data: Array, stretch: Array, size: int) -> Array:
@@ -47,22 +54,31 @@ def _order_by_medians(data: Array, stretch: Array, size: int) -> Array:
 
 
 def build_tree(
-    data: Array, stretch: Array | None = None, order: Array | None = None
+    data: Array,
+    stretch: Array | None = None,
+    order: Array | None = None,
+    placement: Placement | None = None,
+    dtype: Any = None,
 ) -> tuple[Tree, Array]:
     """The tree, and the rows' numbers in its order: by median splits, unless one is given."""
-    n, d = data.shape
+    n, d = len(data), data.shape[1] if placement is None else len(placement.columns)
     padded_stretch = np.zeros(round_up(d, SHORT))
     padded_stretch[:d] = 1.0 if stretch is None else stretch
     n_leaves = -(-n // LEAF)
     first_leaf = 1 << (n_leaves - 1).bit_length()
     if order is None:
-        order = _order_by_medians(data, padded_stretch, first_leaf * LEAF)
+        scales = padded_stretch
+        if placement is not None:
+            scales = np.zeros(data.shape[1])
+            scales[placement.columns] = placement.factors / placement.extents
+        order = _order_by_medians(data, scales, first_leaf * LEAF)
 
-    lows, highs = np.zeros((2, 2 * first_leaf, len(padded_stretch)))
-    lows[:, :d], highs[:, :d] = np.inf, -np.inf
-    points = np.empty((n_leaves * LEAF, d), data.dtype)
-    tree = Tree(points, aligned_zeros((n_leaves, d, LEAF), data.dtype), lows, highs, padded_stretch)
-    run_step(tree_kernels.fill_leaves.on(data, order, tree), n_leaves, 300 + 100 * d)
+    lows, highs = np.empty((2, 2 * first_leaf, d))
+    lows[first_leaf + n_leaves :], highs[first_leaf + n_leaves :] = np.inf, -np.inf
+    tree = Tree(
+        aligned_empty((n_leaves, d, LEAF), dtype or data.dtype), lows, highs, padded_stretch
+    )
+    run_step(tree_kernels.fill_leaves.on(data, placement, order, tree), n_leaves, 300 + 100 * d)
     while (first_leaf := first_leaf // 2) > 0:
         for bounds, extreme in (lows, np.minimum), (highs, np.maximum):
             children = bounds[2 * first_leaf : 4 * first_leaf]
@@ -70,9 +86,16 @@ def build_tree(
     return tree, order
 
 
+def tree_rows(tree: Tree, places: Array | None = None) -> Array:
+    """The points at some places in tree order, or all of them with the padding, as rows."""
+    if places is not None:
+        return np.ascontiguousarray(tree.tiles[places // LEAF, :, places % LEAF])
+    return tree.tiles.transpose(0, 2, 1).copy().reshape(-1, tree.tiles.shape[1])
+
+
 def per_point(values: Array | float, tree: Tree, count: int, padding: float) -> Array:
     """A float64 array with an entry for each of the tree's points, padding included."""
-    padded = aligned_zeros((len(tree.points),), np.float64)
+    padded = aligned_empty((len(tree.tiles) * LEAF,), np.float64)
     padded[:count], padded[count:] = values, padding
     return padded
 

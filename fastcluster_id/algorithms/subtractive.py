@@ -11,8 +11,8 @@ from ..kernels.stage import Array
 from ..kernels.tree import Placement
 from ..lazy import lazy_on_dask, read_rows_or_chunks
 from ..passes.cmeans import rule_dtype
+from ..passes.field import FEW_ROWS, Field, Space
 from ..passes.lloyd import Nearest
-from ..passes.potentials import FEW_ROWS, Field, Space
 from ..passes.repeats import has_many_repeats, merge_repeats
 from ..passes.rows import Metric, Rows, read_only
 from ..passes.rules import Possibilistic, Rule
@@ -135,15 +135,24 @@ def find_centers(
 
 
 def describe_rows(
-    rows: Rows, centers: Array, sigmas: Array, advice: str | None
+    rows: Rows, centers: Array, sigmas: Array, advice: str | None, indices: Array | None = None
 ) -> tuple[Array, Array | None]:
-    """The labels and, given `advice` for when they cannot fit, the memberships."""
+    """The labels and, given `advice` for when they cannot fit, the memberships.
+
+    `indices` are the centres' rows, which need no search.
+    """
     labels, shape = np.empty(len(rows), LABEL), (len(rows), len(centers))
     gaussians, memberships = Gaussians(centers, sigmas), None
     if advice:
         memberships = inputs.allocate(shape, rows.dtype, "The memberships", advice)
         assign(rows, gaussians.metric, gaussians.rule, centers, matrices=[memberships])
-    gaussians.label(rows, labels)
+    if indices is None or len(indices) < len(rows) / 8:
+        gaussians.label(rows, labels)
+        return labels, memberships
+    labels[indices], others = np.arange(len(indices)), np.delete(np.arange(len(rows)), indices)
+    if len(others):
+        gaussians.label(rows.subset(others), found := labels[others])
+        labels[others] = found
     return labels, memberships
 
 
@@ -207,7 +216,7 @@ def subtractive(
     room = advice if keep_memberships else None
     indices, peaks = rows.start(find_centers, scaling, settings, room)
     centers = rows.take(indices).astype(rows.dtype)
-    labels, memberships = rows.start(describe_rows, centers, scaling.sigmas, room)
+    labels, memberships = rows.start(describe_rows, centers, scaling.sigmas, room, indices)
     return SubtractiveResult(
         centers=centers,
         labels=labels,

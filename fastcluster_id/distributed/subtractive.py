@@ -18,9 +18,10 @@ from ..kernels.contest import FIRST_PEAK, WINDOW
 from ..kernels.selection import TIE
 from ..kernels.stage import Array
 from ..kernels.tree import LEAF
+from ..passes.field import Field
 from ..passes.grid import Grid, grids
 from ..passes.lloyd import remoteness
-from ..passes.potentials import Estimate, Field, pair_cost, pull_on
+from ..passes.potentials import Estimate, pair_cost, pull_on
 from ..passes.rows import NO_WEIGHTS, Metric, Rows, plain_rows, read_only
 from ..passes.selection import Choice, Settings
 from ..passes.tile import LABEL
@@ -111,7 +112,8 @@ class _Contest:
             return
         first, _ = self.contenders(count, highest - window)
         tied = np.flatnonzero(first.upper >= highest - window)[:1]
-        if len(tied) and first.upper[tied[0]] >= max(highest, floor) - window:
+        # Bounds that are exact may still lie above the highest potential by their rounding.
+        if len(tied) and first.upper[tied[0]] >= max(highest, floor - window / 50) - window:
             self.chosen = self.chosen._replace(first_peak=first_peak)
             self.choose(_Contenders(*(column[tied] for column in first)), -np.inf)
 
@@ -146,8 +148,8 @@ class _Contest:
         placement, radius = common_space(scaling)
         n, d = len(rows), len(placement.columns)
         fitting = grids(placement.factors, radius, max(1, rows.total_weight / peak), _MOST_NODES)
-        leaf_side = (LEAF * len(rows.chunks) / n) ** (1 / d)  # if the rows fill the cube
-        useful = [g for g in fitting if g.error < 1e-3 and g.row_cost(leaf_side) < n * pair_cost(d)]
+        sides = [(1.0, (LEAF * len(rows.chunks) / n) ** (1 / d) * 2 / radius)]  # in a full cube
+        useful = [g for g in fitting if g.error < 1e-3 and g.row_cost(sides) < n * pair_cost(d)]
         return [g for g in useful[:-1] if n * g.error ** (d / 2) < 1][:1] + useful[-1:]
 
 
@@ -247,7 +249,7 @@ def _choose(
 
 @counterpart_of(subtractive.describe_rows)
 def describe_rows(
-    rows: DaskRows, centers: Array, sigmas: Array, advice: str | None
+    rows: DaskRows, centers: Array, sigmas: Array, advice: str | None, _: Array
 ) -> tuple[Any, Any]:
     labels = rows.lazy(partial(_describe, 0, centers, sigmas, None), LABEL)
     if advice is None:

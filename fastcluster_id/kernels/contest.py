@@ -17,9 +17,9 @@ from .tree import LEAF, Tree, gaps_from_tile, node_after
 from .vector import bits, filled, lanes, lowest_bit, maximum, minimum, smallest, where
 
 # Entries of `Contest.counts`. Every leaf has had the first N_APPLIED centres.
-N_CENTERS, N_APPLIED, N_CAUGHT_UP, EXACT_LEAVES, ASKED_ROW = range(5)
+N_CENTERS, N_APPLIED, N_CAUGHT_UP, N_EXACT, ASKED_ROW = range(5)
 # Entries of `Contest.levels`. WINDOW is a little wider than a tie, and REACH is the reductions'.
-FIRST_PEAK, WINDOW, REACH, SLACK, ANSWER = range(5)
+FIRST_PEAK, WINDOW, REACH, ANSWER = range(4)
 
 _LARGEST = sys.float_info.max
 
@@ -43,7 +43,7 @@ class Recent(NamedTuple):
 
 class Contest(NamedTuple):
     #: For each row in tree order, upper bounds on the first potential and on the present one, which
-    #: is -∞ once a row is out. The truth is at most SLACK below them.
+    #: is -∞ once a row is out.
     initial: Array
     upper: Array
     nearest_center: Array
@@ -153,8 +153,8 @@ def lowest_row_above(contest: Contest, threshold: float) -> int:
 
 
 @inline
-def slack_of(contest: Contest, row: int) -> float:
-    return 0.0 if contest.exact[row // LEAF] >> (row % LEAF) & 1 else contest.levels[SLACK]
+def is_exact(contest: Contest, row: int) -> bool:
+    return contest.exact[row // LEAF] >> (row % LEAF) & 1 == 1
 
 
 @inline

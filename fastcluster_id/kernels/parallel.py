@@ -25,12 +25,12 @@ from .primitive import INT64, Emitter, Operand, primitive
 from .stage import Array, Chain, Step, run_chain
 
 MOST_SLOTS = 256
+SUMS_BYTES = 24 * 2**20
 
 # Costs are rough nanoseconds on one core.
 _SHORTEST_BLOCK = 25e3
 _LONGEST_BLOCK = 4e6
 _LONGEST_CALL = 1.3e8  # Ctrl-C is heard between calls
-_PARTIAL_SUMS_BYTES = 24 * 2**20
 _BLOCK_ROWS_MULTIPLE = 64  # the widest vector
 
 # A plan holds these, and then a cache line for each thread's count of claimed blocks.
@@ -42,7 +42,8 @@ class Job:
     """Runs a chain of stages over all rows, `step` rows at a time, as often as it is asked to.
 
     `build(partials)` gives the steps for one thread, with buffers of its own. `partials` has shape
-    (slots, *sums_shape), and `run` returns its sum over the slots.
+    (slots, *sums_shape), and `run` returns its sum over the slots. There are no more slots, and so
+    no more threads, than fit in `sums_bytes`.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Job:
         step: int,
         row_cost: float,
         sums_shape: tuple[int, int] = (0, 0),
+        sums_bytes: int = SUMS_BYTES,
     ) -> None:
         size = sums_shape[0] * sums_shape[1]
         block_rows = _block_rows(n_rows, row_cost, size, min(step, _BLOCK_ROWS_MULTIPLE))
@@ -59,7 +61,7 @@ class Job:
         self._blocks_per_call = max(
             1, int(_LONGEST_CALL / max(_LONGEST_BLOCK, block_rows * row_cost))
         )
-        n_slots = max(1, min(self._n_blocks, MOST_SLOTS, _PARTIAL_SUMS_BYTES // (8 * size + 1)))
+        n_slots = max(1, min(self._n_blocks, MOST_SLOTS, sums_bytes // (8 * size + 1)))
         self._partials = aligned_zeros((n_slots, *sums_shape), np.float64)
         self._sums = self._partials[0]
         n_threads = min(n_slots, thread_count()) if n_slots > 1 else 1

@@ -107,9 +107,7 @@ def add_potentials_at(
 ) -> None:
     """`potential_at` for a few points, as a pass over the leaves."""
     for i in range(len(points)):
-        potential, n_leaves = potential_at(tree, sources, points, i, start, count)
-        sums[slot, i, 0] += potential
-        sums[slot, i, 1] += n_leaves
+        sums[slot, 0, i] += potential_at(tree, sources, points, i, start, count)[0]
 
 
 @stage

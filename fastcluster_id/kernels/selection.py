@@ -10,20 +10,20 @@ from typing import NamedTuple
 from .contest import (
     ANSWER,
     ASKED_ROW,
-    EXACT_LEAVES,
     FIRST_PEAK,
     N_APPLIED,
     N_CAUGHT_UP,
     N_CENTERS,
+    N_EXACT,
     REACH,
     Contest,
     Rules,
     catch_up,
     is_behind,
+    is_exact,
     lowest_row_above,
     rank_ancestors,
     rank_leaf,
-    slack_of,
     top_row,
 )
 from .jit import inline, kernel
@@ -32,8 +32,6 @@ from .tree import LEAF, Tree, copy_row, next_leaf, node_after
 
 #: Potentials within this share of the first peak of each other are tied.
 TIE = 1e-10
-#: Bounds closer together than this share of it need not be tightened to find the highest.
-SETTLED = TIE / 16
 
 _LEFT_OUT = 2e-13
 
@@ -54,13 +52,9 @@ class Sharing(NamedTuple):
 def _leading_row(contest: Contest) -> tuple[int, float]:
     """The row that wins if its bound is exact and up to date, and the first peak as now known."""
     top, row = contest.top[1], top_row(contest)
-    slack = slack_of(contest, row)
-    first_peak = contest.levels[FIRST_PEAK] if contest.counts[N_CENTERS] else top - slack / 2
-    if slack <= SETTLED * first_peak and not is_behind(contest, row):
-        tied = lowest_row_above(contest, top - slack - TIE * first_peak)
-        # Otherwise, whether it is tied depends on the exact top.
-        if slack_of(contest, tied) > 0 or contest.upper[tied] >= top - TIE * first_peak:
-            row = tied
+    first_peak = contest.levels[FIRST_PEAK] if contest.counts[N_CENTERS] else top
+    if is_exact(contest, row) and not is_behind(contest, row):
+        row = lowest_row_above(contest, top - TIE * first_peak)
     return row, first_peak
 
 
@@ -108,16 +102,16 @@ def choose_centers(
         if is_behind(contest, row):
             due = node
             counts[N_CAUGHT_UP] += 1
-        elif slack_of(contest, row) > 0:
+        elif not is_exact(contest, row):
             if not sharing.potentials:
                 found = potential_at(tree, sources, spots, n_recent, due, len(tree.tiles))
                 levels[ANSWER], budget = found[0], budget - found[1]
-                counts[EXACT_LEAVES] += found[1]
             elif counts[ASKED_ROW] != row:
                 counts[ASKED_ROW] = row
                 return WANTS_POTENTIAL
             upper[row] += levels[ANSWER] - contest.initial[row]
             contest.exact[leaf] |= 1 << (row % LEAF)
+            counts[N_EXACT] += 1
         elif n_centers and ratio <= rules.reject_ratio:
             return OVER
         else:

@@ -20,7 +20,7 @@ Array = np.ndarray
 Step = tuple["Stage", tuple[Any, ...]]
 
 # A frame holds a caller, which unpacks the arguments, the stage's address, and then the arguments.
-_FRAME_WORDS = 160
+_FRAME_WORDS = 224
 _CALLER, _ADDRESS, _ARGUMENTS = range(3)
 _CALLER_TYPE = ir.FunctionType(ir.VoidType(), [INT64.as_pointer(), INT64, INT64, INT64])
 

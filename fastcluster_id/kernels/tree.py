@@ -111,17 +111,19 @@ def number_cells(
     slot: int,
     data: Array,
     placement: Placement,
+    n_cells: int,
     spaced: Array,
     row_bits: int,
     keys: Array,
 ) -> None:
-    """Each row's cell in Morton order, above its own number. `spaced` spaces an index's bits."""
-    last = len(spaced) - 1
+    """Each row's cell in Morton order, above its own number. `spaced` spaces a byte's bits."""
+    d = len(placement.columns)
     for i in range(start, start + count):
         cell = 0
-        for f in range(len(placement.columns)):
-            position = min(max(_coordinate(data, placement, i, f), 0.0), 1.0)
-            cell = 2 * cell + element(spaced, int(position * last + 0.5))
+        for f in range(d):
+            position = _coordinate(data, placement, i, f) * n_cells
+            index = int(min(max(position, 0.0), n_cells - 1.0))
+            cell = 2 * cell + (element(spaced, index >> 8) << 8 * d | element(spaced, index & 255))
         keys[i] = cell << row_bits | i
 
 

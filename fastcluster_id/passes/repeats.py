@@ -2,40 +2,37 @@
 
 import numpy as np
 
+from ..kernels.repeats import group_rows
 from ..kernels.stage import Array
+from .rows import read_only
+
+_VALUES_PER_CALL = 2**22  # Ctrl-C is heard between calls
 
 
-def _hashes(points: Array) -> Array:
-    words = (points + 0.0).view(f"u{points.itemsize}")  # adding 0.0 turns -0.0 into 0.0
-    hashes = np.zeros(len(points), np.uint64)
-    for column in words.T:
-        hashes = (hashes ^ column) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-    return hashes
+def _group(data: Array, room: int) -> tuple[Array, Array]:
+    """Each group's first row, and each row's group. `room` is a first guess at their number."""
+    words, (n, d) = read_only(data.view(f"u{data.itemsize}")), data.shape
+    firsts, groups = np.empty(room, np.intp), np.empty(n, np.intp)
+    table, n_groups, step = np.full(2 << room.bit_length(), -1), 0, 1 + _VALUES_PER_CALL // d
+    for start in range(0, n, step):
+        n_groups = group_rows(words, start, min(start + step, n), n_groups, table, firsts, groups)
+        if n_groups < 0:
+            del firsts, groups, table
+            return _group(data, min(8 * room, n))
+    return firsts[:n_groups], groups
 
 
-def has_many_repeats(points: Array) -> bool:
+def has_many_repeats(data: Array) -> bool:
     """Judged on a sample large enough to meet the twins of rows that occur only twice."""
-    n = len(points)
-    sample = np.unique(np.random.default_rng(0).integers(n, size=int(16 * n**0.5)))
-    hashes = np.sort(_hashes(points[sample]))
-    return int(np.count_nonzero(hashes[1:] == hashes[:-1])) >= 0.15 * len(sample) ** 2 / n
+    n, size = len(data), min(len(data), int(16 * len(data) ** 0.5))
+    sample = data[np.random.default_rng(0).choice(n, size, replace=False, shuffle=False)]
+    return size - len(_group(sample, size)[0]) >= 0.15 * size**2 / n
 
 
-def merge_repeats(points: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """The first row of each group of equal rows, the groups' weights, and each row's group.
+def merge_repeats(data: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The first rows of the groups of equal rows, in order; their weights; and each row's group.
 
-    The groups are in the order of their first rows.
+    Rows are compared by their bits, which keeps 0.0 from -0.0 and never changes a result.
     """
-    order = _hashes(points).argsort()
-    ordered = points[order]
-    # Rows that merely share a hash are kept apart, which costs time but never changes a result.
-    opens_group = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
-    starts = np.flatnonzero(opens_group)
-    firsts = np.minimum.reduceat(order, starts)
-    ranks = np.empty(len(firsts), np.intp)
-    ranks[firsts.argsort()] = np.arange(len(firsts))
-    groups = np.empty(len(points), np.intp)
-    groups[order] = ranks[opens_group.cumsum() - 1]
-    totals = np.bincount(groups, weights if len(weights) else None).astype(np.float64)
-    return np.sort(firsts), totals, groups
+    firsts, groups = _group(data, 1 + len(data) // 64)
+    return firsts, np.bincount(groups, weights if len(weights) else None).astype(np.float64), groups

@@ -1,8 +1,8 @@
 """Choosing subtractive centres by the cheapest route that can decide them."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,15 @@ from ..kernels.parallel import Job
 from ..kernels.stage import Array
 from ..kernels.tree import LEAF
 from ..progress import advance
+from .field import FEW_ROWS, Field
 from .grid import grid_routes
-from .potentials import FEW_ROWS, Estimate, Field, Route
+from .potentials import Estimate, Route, exact_route, float32_route, tree_route
 from .tree import run_step
 
-_LEAVES_PER_CALL = 2**22  # over the columns; Ctrl-C is heard between calls
-_WORTH_A_PASS = 6e4  # nanoseconds
+# In nanoseconds. Ctrl-C is heard between calls.
+_LONGEST_CALL, _WORTH_A_PASS, _WORTH_COMPILING = 2e7, 3e4, 5e6
+#: A peak falls by about this share half a radius away: more in a tight cluster, less in noise.
+_CURVATURE = 0.02
 
 
 class Settings(NamedTuple):
@@ -29,32 +32,49 @@ class Settings(NamedTuple):
     subtracts_first: bool
 
 
-def plan_routes(field: Field) -> Iterator[Route]:
+def plan_routes(field: Field) -> list[Route]:
     """Ever finer routes, ending with an exact one. The first is expected to be the cheapest."""
-    exact = field.exact_route()
-    if field.n > FEW_ROWS:
-        routes = list(grid_routes(field))
-        row_cost, crowd = field.row_cost(field.peak_reach), field.total_weight / field.peak_at_least
-        quickest = min((route.cost for route in routes), default=math.inf)
-        if field.prunes and quickest > exact.cost / 30:
-            routes += [field.tree_route(error) for error in (1e-4, 1e-7)]
-        # In few columns a fine grid costs little more, and is seldom given up on flat data.
-        coarsest = 2e-4 if field.d <= 3 else 0.1
-        routes = [r for r in routes if r.cost < 0.6 * exact.cost and r.error < coarsest]
+    exact = exact_route(field)
+    if field.n <= FEW_ROWS:
+        return [exact]
+    routes = [route for route in grid_routes(field, exact.cost) if route.error < 0.1]
+    exact = min([exact, *(r for r in routes if not r.error)], key=lambda route: route.cost)
+    if exact.cost > _WORTH_COMPILING and all(route.cost > exact.cost / 30 for route in routes):
+        routes += [float32_route(field, 1e-5) or tree_route(field, 1e-4), tree_route(field, 1e-7)]
+    # If the two highest of a few rows are alike, many are, and only an exact route can rank them.
+    runner_up, leader = field.probed_potentials[-2:]
 
-        def expected_cost(route: Route) -> float:
-            # Near a smooth peak, the share of rows within ε of it is about ε^(d/2). Each centre
-            # needs its own potential too, and there are about as many as peaks' worth of weight.
-            contenders = (8 + 2 * crowd**0.5) * field.n * route.error ** (field.d / 2)
-            return route.cost + 2 * (contenders + crowd) * row_cost
+    def is_worth_a_try(route: Route) -> bool:
+        is_level = leader - runner_up < route.error * leader / 8
+        return route.cost < (0.15 if is_level else 0.6) * exact.cost
 
-        if routes and expected_cost(first := min(routes, key=expected_cost)) < 0.75 * exact.cost:
-            yield first
-            for error in first.error / 1e3, selection.SETTLED / 8:
-                finer = [route for route in routes if route.error <= error < first.error / 2]
-                if finer:
-                    yield (first := min(finer, key=lambda route: route.cost))
-    yield exact
+    routes = list(filter(is_worth_a_try, routes))
+    first = min(routes, key=partial(_expected_cost, field), default=None)
+    if first is None or _expected_cost(field, first) > 0.75 * exact.cost:
+        return [exact]
+    finer = [route for route in routes if route.error <= first.error / 1e3]
+    if not finer:
+        return [first, exact]
+    affordable = 1.2 * min(route.cost for route in finer)
+    return [first, min((r for r in finer if r.cost <= affordable), key=lambda r: r.error), exact]
+
+
+def _expected_cost(field: Field, route: Route) -> float:
+    """With the exact potentials of the centres and of their close rivals."""
+    # There are about as many centres as peaks' worth of weight.
+    n_centers = 1 + 0.7 * field.total_weight / field.peak_at_least
+    # Rivals lie where a peak has fallen by less than the error, and rows are at their densest.
+    doubt_side = math.sqrt(route.error / _CURVATURE)
+    leaves_across = min(doubt_side / max(field.leaf_sides[0][1], 1e-9), field.n ** (1 / field.d))
+    n_exact = min(field.n, n_centers * (1 + LEAF * leaves_across**field.d))
+    return route.cost + 1.5 * n_exact * field.row_cost(field.peak_reach)
+
+
+def _count_rivals(estimate: Estimate, n: int) -> int:
+    """About how many rows need exact potentials before the first centre is certain."""
+    upper = estimate.upper[:n]
+    slack = estimate.slack(highest := upper.max())
+    return int(np.count_nonzero(upper > highest - slack / 2))
 
 
 def choose_centers(
@@ -64,20 +84,25 @@ def choose_centers(
 
     `check_room` is told the number of centres as it grows, and may raise.
     """
-    routes = list(plan_routes(field))
+    routes = plan_routes(field)
     for route, following in zip(routes, [*routes[1:], None], strict=True):
-        choice, patience, counted = Choice(field, route.run(), settings), math.inf, 0
+        estimate, spare_rows, counted = route.run(), math.inf, 0
         if following is not None:
-            patience = (route.cost + following.cost / 4) / choice.exact_leaf_cost
-        budget = max(1, int(min(patience / 4, _LEAVES_PER_CALL / (field.d + 4))))
-        while choice.contest.counts[standing.EXACT_LEAVES] <= patience:
+            # The exact potentials that are worth spending on rivals before starting again.
+            spare_rows = (route.cost + following.cost) / (3 * field.row_cost(field.peak_reach))
+            if _count_rivals(estimate, field.n) > 1 + spare_rows:
+                continue
+        choice = Choice(field, estimate, settings)
+        budget = 1 + int(min(_LONGEST_CALL, route.cost) / field.leaf_cost)
+        # Each centre needs one on any route, and would need it again on the next.
+        while choice.n_exact <= 1 + spare_rows + 2 * choice.n_centers:
             if choice.go_on(budget):
                 return choice.chosen()
             if choice.n_centers > counted:
                 check_room(choice.n_centers)
                 advance("centres", choice.n_centers - counted)
                 counted = choice.n_centers
-        del choice  # before the next route takes as much memory again
+        del choice, estimate  # before the next route takes as much memory again
     raise AssertionError("the last route is never given up")
 
 
@@ -108,13 +133,15 @@ class Choice:
         self._sources = field.sources(field.peak_reach)
         self._sharing = plan_sharing(field, settings.squash)
         self._asked = np.empty((1, field.d))
-        #: Work on one core counts double.
-        self.exact_leaf_cost = field.leaf_cost * (1 if self._sharing.potentials else 2)
         self.contest = _open_contest(field, estimate, n_before, first_peak)
 
     @property
     def n_centers(self) -> int:
         return int(self.contest.counts[standing.N_CENTERS])
+
+    @property
+    def n_exact(self) -> int:
+        return int(self.contest.counts[standing.N_EXACT])
 
     def chosen(self) -> tuple[Array, Array]:
         contest, found = self.contest, slice(self._n_before, self.n_centers)
@@ -127,8 +154,7 @@ class Choice:
         outcome = selection.choose_centers(*inputs, budget)
         if outcome == selection.WANTS_POTENTIAL:
             self._asked[0] = contest.recent.rows[self.n_centers - counts[standing.N_APPLIED]]
-            contest.levels[standing.ANSWER], n_leaves = self._potential_pass.run()[0]
-            counts[standing.EXACT_LEAVES] += n_leaves
+            contest.levels[standing.ANSWER] = self._potential_pass.run()[0, 0]
         elif outcome == selection.WANTS_REDUCTIONS:
             self._reduction_pass.run()
             standing.rank_parents(contest)
@@ -150,16 +176,16 @@ def _open_contest(
 ) -> standing.Contest:
     upper, n_leaves, n_nodes = estimate.upper, len(field.tree.tiles), len(field.tree.lows)
     upper[field.n :] = -np.inf
-    counts, levels, highest = np.zeros(5, np.int64), np.zeros(5), upper.max()
+    counts, levels = np.zeros(5, np.int64), np.zeros(4)
     counts[standing.N_CENTERS], counts[standing.ASKED_ROW] = n_before, -1
-    levels[standing.FIRST_PEAK], levels[standing.SLACK] = first_peak, estimate.slack(highest)
-    levels[standing.WINDOW] = 1.1 * selection.TIE * (first_peak or highest)
+    levels[standing.FIRST_PEAK] = first_peak
+    levels[standing.WINDOW] = 1.1 * selection.TIE * (first_peak or upper.max())
     contest = standing.Contest(
-        initial=aligned_empty(upper.shape, np.float64) if levels[standing.SLACK] else upper,
+        initial=upper if estimate.is_exact else aligned_empty(upper.shape, np.float64),
         upper=upper,
         nearest_center=aligned_empty(upper.shape, np.float64),
         numbers=field.order,
-        exact=np.zeros(n_leaves, np.int64),
+        exact=np.full(n_leaves, -1 if estimate.is_exact else 0),
         seen=np.zeros(n_leaves, np.int64),
         top=np.full(n_nodes, -np.inf),
         lowest=np.full(n_nodes, np.inf),

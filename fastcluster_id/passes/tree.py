@@ -25,19 +25,18 @@ def run_step(step: Step, count: int, cost: float, stage: str | None = None) -> N
     )
 
 
-def order_by_cells(data: Array, placement: Placement, wanted: float, widest: float) -> Array | None:
-    """An order by cells of the `wanted` side, or None if keys are too short even for the `widest`.
+def order_by_cells(data: Array, placement: Placement, widest: float) -> Array | None:
+    """An order by the finest cells that a key can number, unless their side is above `widest`.
 
     One sort of integers is several times as quick as median splits.
     """
     n, d, row_bits = len(data), len(placement.columns), len(data).bit_length()
-    n_bits = min(max(1, math.ceil(-math.log2(wanted))), _MOST_CELL_BITS, (63 - row_bits) // d)
-    if 2.0**-n_bits > widest:
+    n_cells = 2 ** min(_MOST_CELL_BITS, (63 - row_bits) // d)
+    if n_cells * widest < 1:
         return None
-    spaced, keys = np.zeros(1, np.int64), np.empty(n, np.int64)
-    for bit in range(n_bits):
-        spaced = np.concatenate([spaced, spaced | 1 << (bit * d)])
-    run_step(tree_kernels.number_cells.on(data, placement, spaced, row_bits, keys), n, d)
+    spaced = (np.arange(256)[:, None] >> np.arange(8) & 1) @ (1 << d * np.arange(8))
+    keys = np.empty(n, np.int64)
+    run_step(tree_kernels.number_cells.on(data, placement, n_cells, spaced, row_bits, keys), n, d)
     keys.sort()
     keys &= (1 << row_bits) - 1
     return keys

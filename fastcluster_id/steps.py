@@ -162,6 +162,12 @@ def potentials(
     table = inputs.read_table(X)
     rows = inputs.read_rows(table, sample_weight=sample_weight)
     scaling = inputs.read_scaling(table, rows, radius, bounds)
+    limits = np.finfo(rows.dtype)
+    if not float(limits.tiny) * len(rows) <= (total := rows.total_weight) <= float(limits.max):
+        raise ValueError(
+            f"Potentials in {rows.dtype} cannot hold a total sample_weight of {total:g}. "
+            "Rescale the weights, or pass X as float64"
+        )
     # float32 places a row to 1e-7 of the range, which is too coarse for a small radius.
     dtype = working_dtype(rows) if scaling.radii.min() >= 0.02 else FLOAT64
     field, _, groups = scale_rows(rows, scaling, dtype)

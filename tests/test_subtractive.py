@@ -217,6 +217,12 @@ def test_potentials_of_many_rows(d, radius):
     assert_allclose(fc.potentials(X, radius, sample_weight=weights), expected, rtol=1e-11)
 
 
+@pytest.mark.parametrize("weight", [1e-60, 1e38])
+def test_float32_potentials_refuse_weights_that_they_cannot_hold(weight):
+    with pytest.raises(ValueError, match="float32 cannot hold a total sample_weight"):
+        fc.potentials(np.arange(9, dtype=np.float32), sample_weight=np.full(9, weight))
+
+
 @pytest.mark.parametrize("ratios", [(1, 0), (0, 0), (0.3, 0.3), (0.9, 0.02)])
 def test_extreme_ratios(ratios):
     X, _ = blobs(300, 2, 4)

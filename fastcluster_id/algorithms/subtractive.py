@@ -10,7 +10,6 @@ from .. import inputs
 from ..kernels.stage import Array
 from ..kernels.tree import Placement
 from ..lazy import lazy_on_dask, read_rows_or_chunks
-from ..passes.cmeans import rule_dtype
 from ..passes.field import FEW_ROWS, Field, Space
 from ..passes.lloyd import Nearest
 from ..passes.repeats import has_many_repeats, merge_repeats
@@ -86,8 +85,7 @@ class Gaussians:
         if self._tree:
             self._tree.label(rows.data, labels)
             return
-        dtype = rule_dtype(rows, self.metric, self.rule, self._centers)
-        centers = Centers(rows, self.metric, len(self._centers), dtype)
+        centers = Centers(rows, self.metric, len(self._centers), FLOAT64)
         Nearest(centers, labels=labels).run(self._centers)
 
 

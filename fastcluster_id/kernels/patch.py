@@ -34,14 +34,21 @@ class Patch(NamedTuple):
 
 
 @inline
+def _cell_of(patch: Patch, tree: Tree, row: int, f: int) -> int:
+    """The last cell also takes the column's highest value, which many rows may have."""
+    position = element(tree.tiles, row // LEAF, f, row % LEAF) * patch.cells_per_unit
+    return int(min(position, patch.cells_per_unit - 1))
+
+
+@inline
 def open_patch(stencil: Stencil, patch: Patch, box: Box, tree: Tree, row: int, stop: int) -> bool:
     """Whether enough rows from this one on share its cell. If so, fits the box around the cell."""
     ahead = row + patch.fewest_rows - 1
     if ahead >= stop:
         return False
     for f in range(len(patch.cell)):
-        cell = int(element(tree.tiles, row // LEAF, f, row % LEAF) * patch.cells_per_unit)
-        if cell != int(element(tree.tiles, ahead // LEAF, f, ahead % LEAF) * patch.cells_per_unit):
+        cell = _cell_of(patch, tree, row, f)
+        if cell != _cell_of(patch, tree, ahead, f):
             return False
         patch.cell[f] = cell
         span_nodes(stencil, box, f, cell / patch.cells_per_unit, (cell + 1) / patch.cells_per_unit)
@@ -59,7 +66,7 @@ def end_in_cell(stencil: Stencil, patch: Patch, tree: Tree, row: int) -> int:
     inside = (1 << SHORT) - 1
     for f in range(len(patch.cell)):
         x = _within_cell(stencil, patch, tree, row, f)
-        inside &= bits((x >= 0.0) & (x < 1.0))
+        inside &= bits((x >= 0.0) & (x <= 1.0))
     return row + lowest_bit(~inside >> (row % SHORT))
 
 

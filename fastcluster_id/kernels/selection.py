@@ -70,10 +70,8 @@ def _accept(contest: Contest, rules: Rules, row: int, first_peak: float) -> None
     counts[N_CENTERS] += 1
     # The t-th centre leaves out at most 1/t of this, so all of them less than 1e-11 of the peak.
     reach = math.log2(counts[N_CENTERS] / _LEFT_OUT) / rules.reduction_rate
-    contest.levels[FIRST_PEAK], contest.levels[REACH] = (
-        first_peak,
-        max(reach, 1.01 / rules.to_radii),
-    )
+    contest.levels[REACH] = max(reach, 1.01 / rules.to_radii)
+    contest.levels[FIRST_PEAK] = first_peak
 
 
 @kernel
@@ -81,12 +79,8 @@ def choose_centers(
     tree: Tree, sources: Sources, contest: Contest, rules: Rules, sharing: Sharing, budget: int
 ) -> int:
     """Go on choosing until about `budget` leaves have been visited, or a pass is wanted."""
-    counts, levels, upper, spots = (
-        contest.counts,
-        contest.levels,
-        contest.upper,
-        contest.recent.rows,
-    )
+    counts, levels, upper = contest.counts, contest.levels, contest.upper
+    first_leaf, spots = len(contest.top) // 2, contest.recent.rows
     while budget > 0:
         n_centers, n_recent = counts[N_CENTERS], counts[N_CENTERS] - counts[N_APPLIED]
         if n_centers and not contest.top[1] / levels[FIRST_PEAK] > rules.reject_ratio:
@@ -95,7 +89,7 @@ def choose_centers(
             return WANTS_REDUCTIONS
         row, first_peak = _leading_row(contest)
         leaf, budget = row // LEAF, budget - 1
-        node, ratio = len(contest.top) // 2 + leaf, upper[row] / first_peak
+        node, ratio = first_leaf + leaf, upper[row] / first_peak
         copy_row(tree, row, spots, n_recent)
 
         due = 0  # the next leaf to catch up
@@ -104,7 +98,7 @@ def choose_centers(
             counts[N_CAUGHT_UP] += 1
         elif not is_exact(contest, row):
             if not sharing.potentials:
-                found = potential_at(tree, sources, spots, n_recent, due, len(tree.tiles))
+                found = potential_at(tree, sources, spots, n_recent, 0, len(tree.tiles))
                 levels[ANSWER], budget = found[0], budget - found[1]
             elif counts[ASKED_ROW] != row:
                 counts[ASKED_ROW] = row
@@ -119,14 +113,14 @@ def choose_centers(
             if ratio > rules.accept_ratio or ratio + radii_away >= 1:
                 _accept(contest, rules, row, first_peak)
                 if not sharing.reductions:
-                    due = next_leaf(tree, due + 1, spots, spots, n_recent, levels[REACH])
+                    due = next_leaf(tree, 1, spots, spots, n_recent, levels[REACH])
             upper[row] = -math.inf
         if not due:
             rank_leaf(contest, leaf)
-            rank_ancestors(contest, node, due)
+            rank_ancestors(contest, node, 0)
 
-        while due:
-            budget -= 1 + catch_up(tree, contest, rules, due - len(contest.top) // 2)
+        while due:  # the leading leaf alone, or all within reach of a new centre
+            budget -= 1 + catch_up(tree, contest, rules, due - first_leaf)
             node, due = due, 0 if sharing.reductions else node_after(due)
             due = next_leaf(tree, due, spots, spots, n_recent, levels[REACH])
             rank_ancestors(contest, node, due)

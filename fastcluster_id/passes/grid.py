@@ -187,7 +187,7 @@ def grid_routes(field: Field, dearest: float, scale: float | None = None) -> Ite
 
     highs, crowd = field.tree.highs[1], total / (scale or field.peak_at_least)
     for each in grids(highs, field.radius, crowd, max(_MOST_NODES, 2 * field.n)):
-        cost = field.n * each.row_cost(field.leaf_sides) + 4 * each.n_nodes
+        cost = field.n * each.row_cost(field.leaf_sides) + 10 * each.n_nodes
         if cost > dearest:
             return
         yield Route(cost, each.error, partial(estimate, each))

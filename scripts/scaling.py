@@ -1,10 +1,11 @@
-"""How time grows with the rows: a plot for the main fits, and a table for subtractive clustering.
+"""How time grows with the rows: a plot for the main fits, and tables for subtractive clustering.
 
-python scripts/scaling.py plot docs/scaling.png
+python scripts/scaling.py plot docs/images/scaling.png
 python scripts/scaling.py subtractive
 """
 
 import argparse
+import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -16,17 +17,35 @@ import fastcluster_id as fc
 
 SIZES = [10**power for power in range(2, 8)]
 #: A size is skipped if the one before it suggests that it would take longer than this.
-LONGEST = 12.0
+LONGEST = 15.0
+
+
+def blobs(n: int, d: int) -> np.ndarray:
+    return workloads.Workload(n, d, 8).data()
+
+
+#: Data with flat peaks, crowded rows, ties and repeats, which each strain subtractive clustering.
+HARD_DATA: dict[str, Callable[[int, int], np.ndarray]] = {
+    "uniform noise": lambda n, d: np.random.default_rng(0).random((n, d)),
+    "heavy outliers": lambda n, d: np.random.default_rng(0).standard_t(2, (n, d)),
+    "regular grid": lambda n, d: np.argwhere(np.ones([round(n ** (1 / d))] * d)).astype(float, "C"),
+    "rounded blobs": lambda n, d: np.round(8 * blobs(n, d)),
+}
 
 
 def seconds(call: Callable[[], object]) -> float:
-    return timing.race({"": call}, rounds=2, burst=0.05)[""].seconds
+    return timing.race({"": call}, rounds=3, burst=0.05)[""].seconds
 
 
-def growth(fit: Callable[[np.ndarray], object], d: int, sizes: list[int]) -> dict[int, float]:
+def growth(
+    fit: Callable[[np.ndarray], object],
+    d: int,
+    sizes: list[int],
+    make: Callable[[int, int], np.ndarray] = blobs,
+) -> dict[int, float]:
     times: dict[int, float] = {}
     for n in sizes:
-        times[n] = seconds(partial(fit, workloads.Workload(n, d, 8).data()))
+        times[n] = seconds(partial(fit, make(n, d)))
         rate = times[n] / times.get(n // 10, times[n])
         if times[n] * max(rate, 10) > LONGEST:
             break
@@ -34,18 +53,28 @@ def growth(fit: Callable[[np.ndarray], object], d: int, sizes: list[int]) -> dic
 
 
 def subtractive(radius: float) -> Callable[[np.ndarray], object]:
-    fc.subtractive(workloads.Workload(100_000, 3, 8).data(), radius)  # compiles
+    fc.subtractive(blobs(100_000, 3), radius)  # compiles
     return partial(fc.subtractive, radius=radius, keep_memberships=False)
 
 
-def subtractive_table() -> None:
+def subtractive_tables() -> None:
     sizes = SIZES[2:]
-    print(timing.markdown_header("columns", "radius", *(f"{n:,} rows" for n in sizes)))
-    for d in 1, 2, 3, 4, 6, 8, 16:
-        for radius in 0.05, 0.15, 0.3, 0.5:
-            times = growth(subtractive(radius), d, sizes)
-            cells = (timing.duration(times[n]) if n in times else "" for n in sizes)
-            print(timing.markdown_row(d, radius, *cells), flush=True)
+    titles = "radius", *(f"{n:,} rows" for n in sizes), "steepest tenfold"
+
+    def print_row(
+        label: object, d: int, radius: float, make: Callable[[int, int], np.ndarray]
+    ) -> None:
+        times = growth(subtractive(radius), d, sizes, make)
+        cells = (timing.duration(times[n]) if n in times else "" for n in sizes)
+        steepest = max(b / a for a, b in itertools.pairwise(times.values()))
+        print(timing.markdown_row(label, radius, *cells, timing.times(steepest)), flush=True)
+
+    print(timing.markdown_header("columns", *titles))
+    for d, radius in itertools.product((1, 2, 3, 4, 6, 8, 16), (0.05, 0.15, 0.3, 0.5)):
+        print_row(d, d, radius, blobs)
+    print("", timing.markdown_header("data, in 3 columns", *titles), sep="\n")
+    for (name, make), radius in itertools.product(HARD_DATA.items(), (0.05, 0.3)):
+        print_row(name, 3, radius, make)
 
 
 def plot(path: str) -> None:
@@ -83,4 +112,4 @@ if __name__ == "__main__":
     parser.add_argument("path", nargs="?", default="scaling.png")
     arguments = parser.parse_args()
     print(timing.describe_machine(), end="\n\n")
-    plot(arguments.path) if arguments.what == "plot" else subtractive_table()
+    plot(arguments.path) if arguments.what == "plot" else subtractive_tables()

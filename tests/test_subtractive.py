@@ -167,6 +167,17 @@ def test_the_float32_bounds_hold(kind, d, radius, monkeypatch):
     check_bounds(float32_route(field, 1e-5), exact)
 
 
+def test_the_exact_grid_is_as_precise_far_along_it(monkeypatch):
+    monkeypatch.setattr(fields, "FEW_ROWS", 0)
+    rng = np.random.default_rng(0)
+    crowded, sparse = 0.9 + 1e-7 * rng.random(300), 0.8 + 3e-4 * rng.random(300)
+    X = np.concatenate([[0, 1], crowded, sparse])[:, None]
+    space = subtractive.common_space(Scaling(np.array([1e-5]), np.zeros(1), np.ones(1)))
+    field = fields.Field(read_only(X), np.ones(len(X)), space)
+    exact = np.exp(-4 * ((X - X.T) / 1e-5) ** 2).sum(axis=1)[field.order]
+    assert_allclose(grid_within(field, 0).run().upper[: len(X)], exact, rtol=3e-13)
+
+
 def test_float32_is_not_offered_where_it_cannot_place_the_rows():
     field, _ = field_and_potentials("noise", 2, 100, 1e-5)
     assert float32_route(field, 1e-5) is None

@@ -25,12 +25,12 @@ from .primitive import INT64, Emitter, Operand, primitive
 from .stage import Array, Chain, Step, run_chain
 
 MOST_SLOTS = 256
-SUMS_BYTES = 24 * 2**20
 
 # Costs are rough nanoseconds on one core.
 _SHORTEST_BLOCK = 25e3
 _LONGEST_BLOCK = 4e6
 _LONGEST_CALL = 1.3e8  # Ctrl-C is heard between calls
+_PARTIAL_SUMS_BYTES = 24 * 2**20
 _BLOCK_ROWS_MULTIPLE = 64  # the widest vector
 
 # A plan holds these, and then a cache line for each thread's count of claimed blocks.
@@ -53,7 +53,7 @@ class Job:
         step: int,
         row_cost: float,
         sums_shape: tuple[int, int] = (0, 0),
-        sums_bytes: int = SUMS_BYTES,
+        sums_bytes: int = _PARTIAL_SUMS_BYTES,
     ) -> None:
         size = sums_shape[0] * sums_shape[1]
         block_rows = _block_rows(n_rows, row_cost, size, min(step, _BLOCK_ROWS_MULTIPLE))

@@ -94,8 +94,8 @@ def fill_polynomials(
 @inline
 def fill_stand_ins(stencil: Stencil, patch: Patch, box: Box, f: int) -> None:
     """Column f's Gaussian factors, with a lane for each Chebyshev point."""
-    x = (load_short(patch.points, 0) + patch.cell[f]) / patch.cells_per_unit
-    fill_gaussians(stencil, box, f, x)
+    offset = load_short(patch.points, 0) / patch.cells_per_unit
+    fill_gaussians(stencil, box, f, filled(offset, patch.cell[f] / patch.cells_per_unit), offset)
 
 
 @inline

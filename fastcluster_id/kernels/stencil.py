@@ -104,9 +104,11 @@ def list_lines(stencil: Stencil, box: Box) -> int:
 
 
 @inline
-def fill_gaussians(stencil: Stencil, box: Box, f: int, x: Vector) -> None:
-    """Column f's factors. Zeros follow them, to fill a line's last vector."""
-    away = x * stencil.nodes_per_unit - box.corner[f] + (0.5 * stencil.width - 1)
+def fill_gaussians(stencil: Stencil, box: Box, f: int, x: Vector, offset: Vector) -> None:
+    """Column f's factors at `x + offset`. Zeros follow them, to fill a line's last vector."""
+    # Rounding only after the corner is taken off keeps positions precise far along the grid.
+    away = fma(x, stencil.nodes_per_unit, -box.corner[f])
+    away += fma(offset, stencil.nodes_per_unit, 0.5 * stencil.width - 1)
     for a in range(box.spans[f]):
         store(box.factors, a, 0, decay((away - a) * (away - a) * -stencil.rate))
     for a in range(SHORT):
@@ -129,7 +131,7 @@ def fill_group(stencil: Stencil, box: Box, tree: Tree, row: int, weights: Vector
     store(box.products, 0, 0, weights)
     n_lines = 1
     for f in range(len(box.spans)):
-        fill_gaussians(stencil, box, f, coordinates(stencil, tree, row, f))
+        fill_gaussians(stencil, box, f, coordinates(stencil, tree, row, f), filled(weights, 0.0))
         if f < len(box.spans) - 1:
             n_lines = grow_products(box, n_lines, box.spans[f])
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..kernels import grid
 from ..kernels.buffers import aligned_empty
 from ..kernels.memory import QUAD
-from ..kernels.parallel import MOST_SLOTS, SUMS_BYTES, Job
+from ..kernels.parallel import MOST_SLOTS, Job
 from ..kernels.patch import Patch
 from ..kernels.stage import Array, Step
 from ..kernels.stencil import GROWTH, LINES_PER_SUM, Box, Stencil
@@ -44,7 +44,7 @@ def aliasing(spacing: float, d: int) -> float:
 def pair_error(spacing: float, factor_error: float, d: int) -> float:
     """The most that a pair of unit weight changes when each factor is off by `factor_error`."""
     one_column = 2 * factor_error * (math.sqrt(2) + 2 * spacing / math.sqrt(math.pi))
-    one_column *= 1 + factor_error * _WIDTHS.stop
+    one_column *= 1 + factor_error * _WIDTHS.stop  # where both factors are off
     return d * one_column * (1 + aliasing(spacing, 1) + one_column) ** (d - 1)
 
 
@@ -124,10 +124,8 @@ class Grid:
 
     def _rounding(self, chain: int) -> float:
         """A unit for each addition in a chain, and the errors of exponentials and positions."""
-        d = self.d
-        chain += (
-            _MOST_GROWTH * (self.width ** (d - 1) // LINES_PER_SUM + self.width) + LINES_PER_SUM
-        )
+        d, n_lines = self.d, _MOST_GROWTH * self.width ** (self.d - 1)
+        chain += n_lines // LINES_PER_SUM + LINES_PER_SUM + _MOST_GROWTH * self.width
         if self.has_patches:  # only here do terms differ in sign
             chain += int((_PATCH_LEAVES * LEAF / SHORT + 2 * d * self.width) * _LEBESGUE**d)
         return 2.0**-53 * (chain + 16 * d * max(self.shape)) + 1e-13 * d
@@ -136,8 +134,8 @@ class Grid:
         self, build: Callable[[Array], list[Step]], field: Field, sums: tuple[int, int] = (0, 0)
     ) -> Job:
         n_leaves, leaf_cost = len(field.tree.tiles), LEAF * self.row_cost(field.leaf_sides) / 2
-        step, room = min(1 + n_leaves // 32, _PATCH_LEAVES), max(SUMS_BYTES, 17 * sums[1])
-        return Job(build, n_leaves, step, leaf_cost, sums, room)  # room for two grids at least
+        room = max(17 * sums[1], 2**22 + 2 * field.n)  # two grids at least, each for one thread
+        return Job(build, n_leaves, min(1 + n_leaves // 32, _PATCH_LEAVES), leaf_cost, sums, room)
 
     def _tools(self) -> tuple[Stencil, Patch, Box]:
         d, width = self.d, self.width
@@ -194,11 +192,11 @@ def grid_routes(field: Field, dearest: float, scale: float | None = None) -> Ite
 
 
 def all_potentials(field: Field) -> Array:
-    """In tree order: by pairs, or by a grid good to 5e-12 of each potential if that is quicker."""
-    routes = [exact_route(field)]
+    """In tree order: by pairs, or if quicker by a grid good to 5e-12 of each, or to float32."""
+    routes, tolerance = [exact_route(field)], max(1e-11, np.finfo(field.tree.tiles.dtype).eps)
     if field.n > FEW_ROWS and field.lightest > 0:
         by_grid = grid_routes(field, routes[0].cost, field.lightest)
-        routes += [route for route in by_grid if route.error < 1e-11]
+        routes += [route for route in by_grid if route.error < tolerance]
     estimate = min(routes, key=lambda route: route.cost).run()
     upper = estimate.upper[: field.n]
     return upper - estimate.slack(upper) / 2

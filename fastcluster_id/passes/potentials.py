@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -56,7 +56,9 @@ def pair_cost(d: int) -> float:
 
 def exact_route(field: Field) -> Route:
     routes = [pairs_route(field), *([tree_route(field)] if field.prunes else [])]
-    return min(routes, key=lambda route: route.cost)
+    best = min(routes, key=lambda route: route.cost)
+    in_float32 = field.tree.tiles.dtype == FLOAT32
+    return replace(best, cost=best.cost * _FLOAT32_COST) if in_float32 else best
 
 
 def pairs_route(field: Field) -> Route:

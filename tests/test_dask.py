@@ -59,6 +59,14 @@ def test_empty_clusters_are_refilled_across_chunks():
     assert_same_fit(lazy, eager)
 
 
+def test_a_refill_keeps_a_large_constant_column_exact():
+    start = np.vstack([START, np.full(4, 99)])
+    data, init = (np.insert(rows, 0, 1.7e18 + 12345, axis=1) for rows in (X, start))
+    fit = fc.kmeans(da.from_array(data, (300, -1)), 4, init=init)
+    assert_array_equal(fit.centers[:, 0], data[0, 0])
+    assert_close(fit.centers[:, 1:], fc.kmeans(X, 4, init=start).centers)
+
+
 def test_frames_unknown_lengths_and_float32():
     frame = pd.DataFrame(X, columns=list("abcd"))
     lazy_frame, kept = dd.from_pandas(frame, 3), X[:, 0] > -1

@@ -88,6 +88,14 @@ def test_more_columns_are_projected_by_pca(ax, shape):
     assert f"{pca.explained_variance_ratio_[0]:.0%}" in ax.get_xlabel()
 
 
+def test_a_large_constant_column_is_no_axis_of_the_projection(ax):
+    rows = blobs(3000, 3, 3)[0]
+    stamped = np.insert(rows, 0, 1.7e18 + 12345, axis=1)
+    plot.clusters(stamped, fc.kmeans(stamped, 3), ax=ax)
+    expected = PCA(2).fit(rows).transform(fc.kmeans(rows, 3).centers)
+    assert_allclose(ax.collections[-1].get_offsets(), expected, atol=1e-8)
+
+
 @pytest.mark.parametrize("rows", [np.ones((1, 3)), np.ones((4, 9)), np.ones((30_000, 2))])
 def test_rows_without_spread(ax, rows):
     plot.clusters(rows, fc.kmeans(rows, 1), ax=ax)

@@ -14,6 +14,7 @@ CMEANS = [fc.fcm, fc.pcm, fc.pfcm]
 WITH_CENTERS = [fc.kmeans, *CMEANS, fc.kmedoids]
 WITH_K = [*WITH_CENTERS, fc.hierarchical]
 LINKAGES = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
+TIMESTAMP = 1.7e18 + 12345  # in nanoseconds; its sums round by far more than the data spreads
 
 
 def assert_finite(result):
@@ -183,7 +184,7 @@ def test_repeated_rows_merge_at_height_zero(method):
     assert_allclose(merges[:, 2], [0] * 8 + [5 * 5**0.5 if method == "ward" else 5], atol=1e-14)
 
 
-@pytest.mark.parametrize("value", [0, 0.1, 1e9])
+@pytest.mark.parametrize("value", [0, 0.1, 1e9, TIMESTAMP])
 @pytest.mark.parametrize("fit", [*WITH_K, fc.subtractive])
 def test_a_constant_column_changes_nothing(fit, value):
     X = blobs(90, 2, 3, spread=20)[0]
@@ -240,3 +241,49 @@ def test_extreme_fuzzifiers(fit, dtype, m):
         assert_array_equal(result.labels, crisp.labels)
     if fit is fc.fcm and m < 2:
         assert_allclose(result.centers, crisp.centers, rtol=1e-5)
+
+
+def with_timestamp(X):
+    return np.insert(np.asarray(X, float), 1, TIMESTAMP, axis=1)
+
+
+@pytest.mark.parametrize("init", [[[0, 0], [1, 1], [1e30, 100]], [[0, 0]] * 3])
+def test_a_constant_timestamp_does_not_disturb_the_refill_of_an_empty_cluster(init):
+    X = blobs(3000, 2, 3)[0]
+    plain, fit = (
+        fc.kmeans(X, 3, init=init),
+        fc.kmeans(with_timestamp(X), 3, init=with_timestamp(init)),
+    )
+    assert_array_equal(fit.labels, plain.labels)
+    assert_array_equal(fit.centers[:, 1], TIMESTAMP)
+
+
+def test_a_constant_timestamp_does_not_disturb_centres_from_memberships():
+    X = blobs(3000, 2, 3)[0]
+    plain = fc.fcm(X, 3)
+    centers = fc.update_centers(with_timestamp(X), plain.memberships)
+    assert_array_equal(centers[:, 1], TIMESTAMP)
+    assert_allclose(centers[:, ::2], fc.update_centers(X, plain.memberships), rtol=1e-12)
+    start = {"init_memberships": plain.memberships}
+    assert fc.fcm(with_timestamp(X), 3, **start).n_iter == fc.fcm(X, 3, **start).n_iter
+
+
+@pytest.mark.parametrize("name", ["kmeans", "fcm", "pcm", "pfcm"])
+def test_a_constant_timestamp_does_not_disturb_the_reference(name):
+    X, fit = blobs(300, 2, 3)[0], getattr(fc.reference, name)
+    Y = with_timestamp(X)
+    assert_allclose(fit(Y, 3, init=Y[:3]).centers, with_timestamp(fit(X, 3, init=X[:3]).centers))
+
+
+def test_a_constant_timestamp_is_not_said_to_hold_the_variance():
+    X = blobs(3000, 2, 3)[0]
+    assert "variance" in str(fc.kmeans(X * [1, 1e3], 3))
+    assert "variance" not in str(fc.kmeans(with_timestamp(X), 3))
+
+
+def test_a_constant_timestamp_changes_no_index():
+    X = blobs(3000, 2, 3)[0]
+    Y, options = with_timestamp(X), {"tol": 0, "max_iter": 20}
+    expected = fc.metrics.scores(X, fc.fcm(X, 3, init=X[:3], **options))
+    actual = fc.metrics.scores(Y, fc.fcm(Y, 3, init=Y[:3], **options))
+    assert actual == pytest.approx(expected, rel=1e-9)

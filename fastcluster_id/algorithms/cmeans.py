@@ -14,7 +14,7 @@ from ..kernels.sums import COST, OBJECTIVE, WEIGHT
 from ..lazy import lazy_on_dask
 from ..passes.cmeans import Assignment, rule_dtype, sum_given
 from ..passes.pairwise import gap_blocks
-from ..passes.rows import Metric, Rows, plain_rows
+from ..passes.rows import Metric, Rows, column_ranges, plain_rows
 from ..passes.rules import Rule
 from ..passes.tile import LABEL
 from ..results import IterativeResult
@@ -223,4 +223,8 @@ def centers_of(sums: Array, rows: Rows, name: str) -> Array:
             f"Each cluster must have some weight in {name}, or it has no centre; "
             f"cluster {empty[0]} has none"
         )
+    # Rounding in a constant column far from zero could outweigh all real distances.
+    if not spherical and (abs(centers - centers[0]) < 1e-5 * abs(centers[0])).all(axis=0).any():
+        lows, highs = column_ranges(rows)
+        centers[:, lows == highs] = lows[lows == highs]
     return centers

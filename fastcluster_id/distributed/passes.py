@@ -115,10 +115,14 @@ class DaskLloyd:
         places, distances, labels = map(np.concatenate, zip(*found, strict=True))
         owners = np.repeat(range(len(found)), [len(part[0]) for part in found])
         moves: list[dict[int, int]] = [{} for _ in found]
+        refills = []
         for row, cluster in lloyd.choose_refills(distances, labels, counts):
             moves[owners[row]][int(places[row])] = cluster
-        self.anchors[:] = 0
-        sums = rows.total(partial(_sum_after_moves, self._metric, centers), moves)
+            refills.append((rows.chunks[owners[row]].first + int(places[row]), cluster))
+        if refills:
+            numbers, clusters = np.transpose(refills)
+            lloyd.anchor_refills(rows.take(numbers), clusters, self.anchors)
+        sums = rows.total(partial(_sum_after_moves, self._metric, centers, self.anchors), moves)
         self._last = sums[:, [*range(centers.shape[1]), WEIGHT]]
         return sums
 
@@ -136,10 +140,12 @@ def _farthest(metric: Metric, centers: Array, rows: Rows) -> tuple[Array, Array,
     return far, distances[far], lloyd.nearest_labels(rows.subset(far), metric, centers)
 
 
-def _sum_after_moves(metric: Metric, centers: Array, rows: Rows, moves: dict[int, int]) -> Array:
+def _sum_after_moves(
+    metric: Metric, centers: Array, anchors: Array, rows: Rows, moves: dict[int, int]
+) -> Array:
     labels = lloyd.nearest_labels(rows, metric, centers)
     labels[list(moves)] = list(moves.values())
-    return lloyd.sum_labelled(rows, labels, len(centers)).copy()
+    return lloyd.sum_labelled(rows, labels, anchors).copy()
 
 
 @counterpart_of(sampling.rows_for_starts)

@@ -90,15 +90,16 @@ def nearest_with_distances(rows: Rows, metric: Metric, points: Array) -> tuple[A
     return labels, np.maximum(distances, 0, out=distances)
 
 
-def sum_labelled(rows: Rows, labels: Array, k: int) -> Array:
-    """The sums of the rows in each of k clusters."""
+def sum_labelled(rows: Rows, labels: Array, anchors: Array) -> Array:
+    """The sums of the rows in each cluster, taken from its anchor."""
+    k = len(anchors)
     centers = Centers(rows, Metric(), k, FLOAT64, products=False)
-
+    centers.place(anchors[:, : centers.d])
     size = centers.tile_rows()
 
     def build(partials: Array) -> list[Step]:
         tile = Tile(centers, size, 1)
-        move = _move_rows(tile, np.zeros_like(centers.exact), labels, partials, afresh=True)
+        move = _move_rows(tile, centers.exact, labels, partials, afresh=True)
         return [tiles.number_rows.on(tile.ids), lloyd.keep_labels.on(labels, tile.chosen), move]
 
     return Job(build, len(rows), size, 5 + centers.d / 4, centers.sums_shape(centers.d)).run()[:k]
@@ -139,6 +140,12 @@ def choose_refills(distances: Array, labels: Array, counts: Array) -> list[tuple
     return refills
 
 
+def anchor_refills(points: Array, clusters: Array, anchors: Array) -> None:
+    """Sum refilled clusters from near their new rows, as their old centres may lie anywhere."""
+    choose_anchors(points, near := np.empty_like(points))
+    anchors[clusters, : points.shape[1]] = near
+
+
 class Lloyd:
     """Owns the labels and bounds of a K-means run."""
 
@@ -169,11 +176,13 @@ class Lloyd:
 
     def fill_empty_clusters(self, centers: Array, counts: Array) -> Array:
         """Give each empty cluster the farthest row that can be spared, and return the new sums."""
-        rows, labels, k = self._rows, self.labels, len(centers)
-        for row, cluster in choose_refills(remoteness(rows, self._metric, centers), labels, counts):
-            labels[row] = cluster
-        self.anchors[:] = 0
-        return sum_labelled(rows, labels, k)
+        rows, labels = self._rows, self.labels
+        refills = choose_refills(remoteness(rows, self._metric, centers), labels, counts)
+        if refills:
+            places, clusters = np.transpose(refills)
+            labels[places] = clusters
+            anchor_refills(rows.take(places), clusters, self.anchors)
+        return sum_labelled(rows, labels, self.anchors)
 
     def appraise(self, centers: Array) -> tuple[Array, Array, Array]:
         """The clusters' costs and utilities, and each row's label and D."""

@@ -116,6 +116,7 @@ def dominant_column(rows: Rows, metric: Metric | None) -> int | None:
     if metric is None or metric.cosine or rows.n_columns == 1:
         return None
     sample = rows.take(rows.spread(max(32, min(1024, 2**14 // rows.n_columns))))
+    sample -= sample[0].copy()  # or a constant column would keep its mean's rounding
     sample -= sample.sum(axis=0) / len(sample)
     variances = np.einsum("ij,ij->j", sample, sample).tolist()
     largest = max(variances)

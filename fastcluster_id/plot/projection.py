@@ -31,7 +31,7 @@ class Plane(NamedTuple):
 def principal_plane(rows: Rows) -> Plane:
     count = max(_FEWEST_SAMPLED, _SAMPLE_ENTRIES // rows.n_columns)
     sample = rows.take(sample_rows(len(rows), count))
-    origin = sample.mean(axis=0)
+    origin = sample[0] + (sample - sample[0]).mean(axis=0)  # exact in a constant column
     sample -= origin
     sample /= np.abs(sample).max() or 1
     # Both products have the same eigenvalues, so the smaller one serves.

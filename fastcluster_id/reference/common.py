@@ -125,11 +125,13 @@ def weighted_means(
 
     V = np.empty_like(sums) if previous is None else previous.copy()
     V[defined] = sums[defined] / divisors[defined, None]
-    # The mean of equal rows is exactly that row. If Ω = 0, the least rounding would lose them.
+    # The mean of equal values is exactly that value. If Ω = 0, the least rounding would lose equal
+    # rows, and in a constant column far from zero it could outweigh all real distances.
     for j in np.flatnonzero(defined):
         own = X[W[:, j] != 0]
-        if (own == own[0]).all():
-            V[j] = own[0]
+        equal = (own == own[0]).all(axis=0)
+        if metric != "cosine" or equal.all():
+            V[j, equal] = own[0, equal]
     return V
 
 

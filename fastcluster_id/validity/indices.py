@@ -60,6 +60,14 @@ def entropy(memberships: Array) -> float:
     return float(0.0 - sum(terms) / len(memberships))
 
 
+def _means_and_sizes(rows: Rows, labels: Array) -> tuple[Array, Array]:
+    """Each cluster is summed from a row of its own, so that equal values keep an exact mean."""
+    anchors = rows.take(rows.first_rows(labels, int(labels.max()) + 1).astype(np.intp))
+    anchors[(anchors == anchors.round()) & (abs(anchors) < 2**20)] = 0  # these add up exactly
+    sums = sum_labelled(rows, labels, anchors)
+    return anchors + sums[:, : rows.n_columns] / sums[:, WEIGHT, None], sums[:, WEIGHT]
+
+
 class FuzzyFit:
     def __init__(self, rows: Rows, centers: Array, memberships: Array, m: float) -> None:
         self._rows, self._centers = rows, centers
@@ -76,7 +84,7 @@ class FuzzyFit:
 
     def fukuyama_sugeno(self) -> float:
         rows = self._rows
-        mean = sum_labelled(rows, np.zeros(len(rows), LABEL), 1)[0, : rows.n_columns] / len(rows)
+        mean, _ = _means_and_sizes(rows, np.zeros(len(rows), LABEL))
         separations = ((self._centers - mean) ** 2).sum(axis=1)
         return float((self._sums[:, COST] - self._sums[:, WEIGHT] * separations).sum())
 
@@ -91,9 +99,7 @@ class CrispFit:
 
     def __init__(self, rows: Rows, labels: Array) -> None:
         self._rows, self._labels = rows, labels
-        sums = sum_labelled(rows, labels.astype(LABEL), int(labels.max()) + 1)
-        self._sizes = sums[:, WEIGHT]
-        self._means = sums[:, : rows.n_columns] / self._sizes[:, None]
+        self._means, self._sizes = _means_and_sizes(rows, labels.astype(LABEL))
 
     @cached_property
     def _squares(self) -> Array:
@@ -107,7 +113,8 @@ class CrispFit:
     def calinski_harabasz(self) -> float:
         _check_partition(self._labels, "Calinski-Harabasz index")
         n, k = len(self._labels), len(self._sizes)
-        offsets = self._means - np.average(self._means, axis=0, weights=self._sizes)
+        offsets = self._means - self._means[self._sizes.argmax()]
+        offsets -= np.average(offsets, axis=0, weights=self._sizes)
         between, within = (self._sizes * (offsets**2).sum(axis=1)).sum(), self._squares.sum()
         _require(between or within, "Calinski-Harabasz index", "when all rows are equal")
         return float(between) / float(within) * (n - k) / (k - 1) if within else math.inf

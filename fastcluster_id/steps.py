@@ -15,7 +15,7 @@ from .algorithms.subtractive import gaussian_metric, scale_rows
 from .kernels.sums import COST
 from .passes import cmeans, pairwise
 from .passes import potentials as potential_passes
-from .passes.grid import all_potentials
+from .passes.planning import all_potentials
 from .passes.rules import Possibilistic, Rule
 from .passes.tile import FLOAT64, working_dtype
 from .progress import shows_progress

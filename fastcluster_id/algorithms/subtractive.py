@@ -10,7 +10,8 @@ from .. import inputs
 from ..kernels.stage import Array
 from ..kernels.tree import Placement
 from ..lazy import lazy_on_dask, read_rows_or_chunks
-from ..passes.field import FEW_ROWS, Field, Space
+from ..passes import field as fields
+from ..passes.field import Field, Space
 from ..passes.lloyd import Nearest
 from ..passes.repeats import has_many_repeats, merge_repeats
 from ..passes.rows import Metric, Rows, read_only
@@ -110,7 +111,7 @@ def common_space(scaling: inputs.Scaling) -> Space:
 
 def scale_rows(rows: Rows, scaling: inputs.Scaling, dtype: Any = FLOAT64) -> ScaledRows:
     data, weights, numbers, groups = rows.data, rows.weights, None, None
-    if len(rows) > FEW_ROWS and has_many_repeats(data):
+    if len(rows) > fields.FEW_ROWS and has_many_repeats(data):
         numbers, weights, groups = merge_repeats(data, weights)
         data = read_only(data[numbers])
     return ScaledRows(Field(data, weights, common_space(scaling), dtype), numbers, groups)

@@ -19,7 +19,8 @@ from ..kernels.selection import TIE
 from ..kernels.stage import Array
 from ..kernels.tree import LEAF
 from ..passes.field import Field
-from ..passes.grid import Grid, grids
+from ..passes.grid import collect, spread
+from ..passes.grid_design import Grid, grids
 from ..passes.lloyd import remoteness
 from ..passes.potentials import Estimate, pair_cost, pull_on
 from ..passes.rows import NO_WEIGHTS, Metric, Rows, plain_rows, read_only
@@ -127,8 +128,8 @@ class _Contest:
                 add_up([s[0] for s in spreads]),
                 dask.delayed(max)([s[1] for s in spreads]),
             )
-            collect = partial(_collect, self._scaling, grid, rows.total_weight)
-            bounds = rows.tasks(collect, [nodes] * each, [chain + each] * each)
+            gather = partial(_collect, self._scaling, grid, rows.total_weight)
+            bounds = rows.tasks(gather, [nodes] * each, [chain + each] * each)
         elif self._bounds is None:
             work = partial(_pull_between, self._metric, rows.opener)
             sources = (
@@ -149,7 +150,9 @@ class _Contest:
         n, d = len(rows), len(placement.columns)
         fitting = grids(placement.factors, radius, max(1, rows.total_weight / peak), _MOST_NODES)
         sides = [(1.0, (LEAF * len(rows.chunks) / n) ** (1 / d) * 2 / radius)]  # in a full cube
-        useful = [g for g in fitting if g.error < 1e-3 and g.row_cost(sides) < n * pair_cost(d)]
+        useful = [
+            g for g in fitting if g.error < 1e-3 and g.costs.per_row(sides) < n * pair_cost(d)
+        ]
         return [g for g in useful[:-1] if n * g.error ** (d / 2) < 1][:1] + useful[-1:]
 
 
@@ -162,7 +165,7 @@ def _counted_field(scaling: Scaling, rows: Rows) -> Field:
 def _spread(scaling: Scaling, grid: Grid, rows: Rows) -> tuple[Array, int]:
     if not rows.total_weight:
         return np.zeros(grid.n_nodes), 0
-    nodes, chain = grid.spread(_counted_field(scaling, rows))
+    nodes, chain = spread(grid, _counted_field(scaling, rows))
     return nodes.copy(), chain
 
 
@@ -172,7 +175,7 @@ def _collect(
     upper = np.zeros(len(rows))
     if rows.total_weight:
         field = _counted_field(scaling, rows)
-        estimate = grid.collect(field, np.require(nodes, requirements="W"), chain, weight)
+        estimate = collect(grid, field, np.require(nodes, requirements="W"), chain, weight)
         upper[rows.counted()[field.order]] = estimate.upper[: field.n]
     return upper
 
@@ -238,7 +241,7 @@ def _choose(
     estimate = Estimate(per_point(upper[field.order], field.tree, field.n, 0.0))
     choice = Choice(field, estimate, settings, len(chosen.numbers), chosen.first_peak)
     contest, is_over = choice.contest, False
-    contest.nearest_center[: field.n] = nearest[field.order] * field.radius**2
+    contest.squares_to_center[: field.n] = nearest[field.order] * field.radius**2
     while not is_over and (contest.top[1] > floor + contest.levels[WINDOW] or floor == -np.inf):
         is_over = choice.go_on(1)
     places, peaks = choice.chosen()

@@ -6,25 +6,28 @@ its leaf is behind with the newest centres, and a leaf can catch up with many of
 
 import math
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .distance import Euclidean, one_row
+from .distance import one_row
 from .jit import inline, kernel
 from .memory import element, load, store
 from .potential import reduced
 from .stage import Array, stage
 from .tree import LEAF, Tree, gaps_from_tile, node_after
-from .vector import bits, filled, lanes, lowest_bit, maximum, minimum, smallest, where
+from .vector import bits, filled, lanes, largest, lowest_bit, maximum, minimum, where
 
-# Entries of `Contest.counts`. Every leaf has had the first N_APPLIED centres.
+# Entries of `Contest.counts`: the centres; those that every leaf has had; the leaves that have
+# caught up alone since; the potentials made exact; and the row whose potential was wanted.
 N_CENTERS, N_APPLIED, N_CAUGHT_UP, N_EXACT, ASKED_ROW = range(5)
-# Entries of `Contest.levels`. WINDOW is a little wider than a tie, and REACH is the reductions'.
+# Entries of `Contest.levels`: the first peak; a little more than a tie; how far reductions reach;
+# and the potential that was wanted.
 FIRST_PEAK, WINDOW, REACH, ANSWER = range(4)
 
 _LARGEST = sys.float_info.max
 
 
 class Rules(NamedTuple):
+    formula: Any
     reduction_rate: float
     #: Turns a squared distance into the textbook's S.
     to_radii: float
@@ -46,7 +49,8 @@ class Contest(NamedTuple):
     #: is -∞ once a row is out.
     initial: Array
     upper: Array
-    nearest_center: Array
+    #: Its squared distance to the nearest centre, where that is within a radius.
+    squares_to_center: Array
     #: The row numbers that break ties.
     numbers: Array
     #: For each leaf, a bit for each row whose bound is exact, and the centres as of its last visit.
@@ -55,6 +59,7 @@ class Contest(NamedTuple):
     #: For each node, the highest bound. No row tied with it has a number below `lowest`.
     top: Array
     lowest: Array
+    #: For each centre, its place in the tree and its potential.
     centers: Array
     peaks: Array
     recent: Recent
@@ -81,7 +86,7 @@ def rank_leaf(contest: Contest, leaf: int) -> None:
     highest, node = filled(contest.upper, -math.inf), len(contest.top) // 2 + leaf
     for i in range(leaf * LEAF, (leaf + 1) * LEAF, lanes(highest)):
         highest = maximum(load(contest.upper, i), highest)
-    contest.top[node] = top = -smallest(0.0 - highest)
+    contest.top[node] = top = largest(highest)
     contest.lowest[node] = _lowest_in_leaf(contest, leaf, top - contest.levels[WINDOW])[0]
 
 
@@ -97,7 +102,7 @@ def _rank_parent(contest: Contest, node: int) -> None:
 
 @inline
 def rank_ancestors(contest: Contest, node: int, following: int) -> None:
-    """Those that are not also ancestors of the leaf that will be ranked next."""
+    """Re-rank a leaf's ancestors, but not those it shares with `following`, which comes next."""
     node, following = node // 2, following // 2
     while node != following:
         _rank_parent(contest, node)
@@ -117,7 +122,7 @@ def open_leaves(start: int, count: int, slot: int, contest: Contest) -> None:
     for leaf in range(start, start + count):
         for i in range(leaf * LEAF, (leaf + 1) * LEAF, lanes(contest.upper)):
             store(contest.initial, i, load(contest.upper, i))
-            store(contest.nearest_center, i, filled(contest.upper, math.inf))
+            store(contest.squares_to_center, i, filled(contest.upper, math.inf))
         rank_leaf(contest, leaf)
 
 
@@ -186,10 +191,10 @@ def catch_up(tree: Tree, contest: Contest, rules: Rules, leaf: int) -> int:
         return 0
     for r in range(0, LEAF, lanes(contest.upper)):
         i, left, n_near = leaf * LEAF + r, missed, 0
-        upper, nearest = load(contest.upper, i), load(contest.nearest_center, i)
+        upper, nearest = load(contest.upper, i), load(contest.squares_to_center, i)
         while left:
             j = lowest_bit(left)
-            squares = one_row(Euclidean(1.0), recent.rows, j, tree.tiles[leaf], r)
+            squares = one_row(rules.formula, recent.rows, j, tree.tiles[leaf], r)
             if bits(squares < reach):
                 upper = reduced(upper, squares, rules.reduction_rate, element(recent.amounts, j))
                 nearest = minimum(squares, nearest)
@@ -198,7 +203,7 @@ def catch_up(tree: Tree, contest: Contest, rules: Rules, leaf: int) -> int:
         too_near = nearest * rules.to_radii < (1.0 - ratio) * (1.0 - ratio)
         upper = where((ratio <= rules.accept_ratio) & too_near, -math.inf, upper)
         store(contest.upper, i, where(nearest > 0.0, upper, -math.inf))
-        store(contest.nearest_center, i, nearest)
+        store(contest.squares_to_center, i, nearest)
     rank_leaf(contest, leaf)
     return n_near
 

@@ -8,7 +8,7 @@ groups (`stencil.py`) or through stand-ins (`patch.py`). `docs/subtractive.md` b
 from .jit import inline
 from .memory import load_like, load_short, store
 from .patch import Patch, convert_lines, end_in_cell, fill_polynomials, fill_stand_ins, open_patch
-from .potential import weights_of_leaf
+from .potential import first_weight_of_leaf
 from .stage import Array, stage
 from .stencil import (
     Box,
@@ -28,7 +28,7 @@ from .vector_math import Vector
 
 @inline
 def _weights(stencil: Stencil, tree: Tree, weights: Array, row: int, end: int) -> Vector:
-    first = weights_of_leaf(tree, weights, row // LEAF) + (row % LEAF & -SHORT)
+    first = first_weight_of_leaf(tree, weights, row // LEAF) + (row % LEAF & -SHORT)
     return where(lanes_of(stencil, row, end), load_short(weights, first), 0.0)
 
 

@@ -12,7 +12,18 @@ from .jit import kernel
 from .memory import element, load, load_short, store
 from .stage import Array, stage
 from .sums import OBJECTIVE
-from .vector import SHORT, bits, filled, fma, lanes, maximum, minimum, smallest, total, where
+from .vector import (
+    SHORT,
+    bits,
+    filled,
+    fma,
+    lanes,
+    largest,
+    maximum,
+    minimum,
+    total,
+    where,
+)
 from .vector_math import LOG2_E, decay
 
 
@@ -174,5 +185,5 @@ def most_moved_row(old: Array, new: Array, tol: float) -> int:
         for j in range(0, old.shape[1], SHORT):
             change = abs(load_short(new, i, j) - load_short(old, i, j))
             if bits(change >= limit):
-                row, limit = i, -smallest(0.0 - change)
+                row, limit = i, largest(change)
     return row

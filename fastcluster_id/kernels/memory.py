@@ -143,7 +143,7 @@ def load_columns(emit: Emitter, array: Operand, ids: Operand, first: Operand, f:
 
 @primitive(lambda array, i, width: types.UniTuple(_short(array), max(QUAD, len(width))))
 def load_packed(emit: Emitter, array: Operand, i: Operand, width: Operand) -> Any:
-    """As `load_columns` for consecutive rows from i, of as many columns as `width` has items."""
+    """The columns of `SHORT` rows from i on: as many as `width` has items, and zeros up to 4."""
     d = len(width.type)
     block = _read(emit, VectorType(array.type.dtype, d * SHORT), emit.address(array, i, INT64(0)))
     columns = [emit.shuffle(block, block, range(c, d * SHORT, d)) for c in range(d)]

@@ -20,7 +20,7 @@ class Patch(NamedTuple):
     #: A power of two, so that a cell's rows follow each other in the tree's order.
     cells_per_unit: float
     #: With fewer in a cell, the rows are quicker on their own.
-    fewest_rows: int
+    fewest_rows: float
     #: The Chebyshev points between 0 and 1, and what scales each one's Lagrange polynomial.
     points: Array
     scales: Array
@@ -31,28 +31,6 @@ class Patch(NamedTuple):
     values: Array
     #: The same values, with a row for each line.
     table: Array
-
-
-@inline
-def _cell_of(patch: Patch, tree: Tree, row: int, f: int) -> int:
-    """The last cell also takes the column's highest value, which many rows may have."""
-    position = element(tree.tiles, row // LEAF, f, row % LEAF) * patch.cells_per_unit
-    return int(min(position, patch.cells_per_unit - 1))
-
-
-@inline
-def open_patch(stencil: Stencil, patch: Patch, box: Box, tree: Tree, row: int, stop: int) -> bool:
-    """Whether enough rows from this one on share its cell. If so, fits the box around the cell."""
-    ahead = row + patch.fewest_rows - 1
-    if ahead >= stop:
-        return False
-    for f in range(len(patch.cell)):
-        cell = _cell_of(patch, tree, row, f)
-        if cell != _cell_of(patch, tree, ahead, f):
-            return False
-        patch.cell[f] = cell
-        span_nodes(stencil, box, f, cell / patch.cells_per_unit, (cell + 1) / patch.cells_per_unit)
-    return True
 
 
 @inline
@@ -68,6 +46,24 @@ def end_in_cell(stencil: Stencil, patch: Patch, tree: Tree, row: int) -> int:
         x = _within_cell(stencil, patch, tree, row, f)
         inside &= bits((x >= 0.0) & (x <= 1.0))
     return row + lowest_bit(~inside >> (row % SHORT))
+
+
+@inline
+def open_patch(stencil: Stencil, patch: Patch, box: Box, tree: Tree, row: int, stop: int) -> bool:
+    """Whether enough rows from this one on share its cell. If so, fits the box around the cell."""
+    if row + patch.fewest_rows > stop:
+        return False
+    for f in range(len(patch.cell)):
+        position = element(tree.tiles, row // LEAF, f, row % LEAF) * patch.cells_per_unit
+        # The last cell also takes the column's highest value, which many rows may have.
+        patch.cell[f] = cell = int(min(position, patch.cells_per_unit - 1))
+        span_nodes(stencil, box, f, cell / patch.cells_per_unit, (cell + 1) / patch.cells_per_unit)
+    end = row
+    while end < row + patch.fewest_rows:
+        before, end = end, end_in_cell(stencil, patch, tree, end)
+        if end == before:
+            return False
+    return True
 
 
 @inline

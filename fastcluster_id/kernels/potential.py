@@ -1,8 +1,8 @@
 """Subtractive potentials, P_i = Σ_j w_j 2^(-rate |z_i - z_j|²), and their reduction."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .distance import Euclidean, four_rows, one_row
+from .distance import four_rows, one_row
 from .jit import inline
 from .memory import QUAD, add_to, load, store
 from .stage import Array, stage
@@ -12,7 +12,7 @@ from .vector_math import Vector, decay
 
 
 @inline
-def weights_of_leaf(tree: Tree, weights: Array, leaf: int) -> int:
+def first_weight_of_leaf(tree: Tree, weights: Array, leaf: int) -> int:
     """Where a leaf's weights start. Equal weights are stored for the last two leaves only."""
     return max(0, len(weights) - (len(tree.tiles) - leaf) * LEAF)
 
@@ -24,6 +24,7 @@ def add_block_pairs(
     slot: int,
     offset: Array,
     block_leaves: int,
+    formula: Any,
     rate: float,
     points: Array,
     tiles: Array,
@@ -38,7 +39,6 @@ def add_block_pairs(
     no locks, and each potential gets its terms in a fixed order. `table` has four rows for
     distances, and a fifth, left at zero, for the other block's sums.
     """
-    formula = Euclidean(1.0)
     n_blocks, rows = -(-len(tiles) // block_leaves), block_leaves * LEAF
     for block in range(start, start + count):
         other = (block + offset[0]) % n_blocks
@@ -65,23 +65,22 @@ def add_block_pairs(
             store(table, QUAD, r, filled(tiles, 0.0))
 
 
-@inline
-def _pull_of_leaf(
-    tree: Tree, weights: Array, rate: float, points: Array, i: int, leaf: int
-) -> float:
-    pull, first = filled(tree.tiles, 0.0), weights_of_leaf(tree, weights, leaf)
-    for r in range(0, LEAF, lanes(pull)):
-        squares = one_row(Euclidean(1.0), points, i, tree.tiles[leaf], r)
-        pull = fma(decay(squares * -rate), load(weights, first + r), pull)
-    return total(pull)
-
-
 class Sources(NamedTuple):
     """What pulls on a point: the tree's rows, as far as a squared distance of `reach`."""
 
+    formula: Any
     weights: Array
     rate: float
     reach: float
+
+
+@inline
+def _pull_of_leaf(tree: Tree, sources: Sources, points: Array, i: int, leaf: int) -> float:
+    pull, first = filled(tree.tiles, 0.0), first_weight_of_leaf(tree, sources.weights, leaf)
+    for r in range(0, LEAF, lanes(pull)):
+        squares = one_row(sources.formula, points, i, tree.tiles[leaf], r)
+        pull = fma(decay(squares * -sources.rate), load(sources.weights, first + r), pull)
+    return total(pull)
 
 
 @inline
@@ -92,8 +91,7 @@ def potential_at(
     first_leaf, potential, error, n_leaves = len(tree.lows) // 2, 0.0, 0.0, 0
     node = next_leaf(tree, first_leaf + start, points, points, i, sources.reach)
     while 0 < node < first_leaf + start + count:
-        pull = _pull_of_leaf(tree, sources.weights, sources.rate, points, i, node - first_leaf)
-        term = pull - error
+        term = _pull_of_leaf(tree, sources, points, i, node - first_leaf) - error
         error = ((potential + term) - potential) - term  # Kahan's sum, for millions of rows
         potential += term
         n_leaves += 1
@@ -126,7 +124,7 @@ def add_near_leaves(
     start: int, count: int, slot: int, tree: Tree, sources: Sources, own: Array, potentials: Array
 ) -> None:
     """`potential_at` all rows of some leaves, which share one walk. `own` takes a leaf's rows."""
-    first_leaf, (weights, rate, reach) = len(tree.lows) // 2, sources
+    first_leaf, reach = len(tree.lows) // 2, sources.reach
     for leaf in range(start, start + count):
         for r in range(LEAF):
             copy_row(tree, leaf * LEAF + r, own, r)
@@ -136,7 +134,7 @@ def add_near_leaves(
                 near = bits(gaps_from_tile(tree, node, tree.tiles[leaf], r) < reach)
                 while near:
                     i = r + lowest_bit(near)
-                    pull = _pull_of_leaf(tree, weights, rate, own, i, node - first_leaf)
+                    pull = _pull_of_leaf(tree, sources, own, i, node - first_leaf)
                     potentials[leaf * LEAF + i] += pull
                     near &= near - 1
             node = next_leaf(

@@ -11,7 +11,7 @@ from .jit import inline
 from .memory import QUAD, add_to, element, load_like, load_packed, load_short, store
 from .stage import Array
 from .tree import LEAF, Tree
-from .vector import SHORT, cast_like, filled, fma, smallest, where
+from .vector import SHORT, cast_like, filled, fma, largest, smallest, where
 from .vector_math import Vector, decay
 
 #: Each further row in a group may widen the box by this share of one row's nodes.
@@ -29,7 +29,9 @@ class Stencil(NamedTuple):
     nodes_per_unit: float
     #: A node at x steps has the factor 2^(-rate x²).
     rate: float
+    #: For each column, the step to its next node, and the number of nodes after which it repeats.
     strides: Array
+    periods: Array
     #: The lanes' numbers.
     ramp: Array
 
@@ -79,7 +81,7 @@ def fit_group(stencil: Stencil, box: Box, tree: Tree, row: int) -> int:
         for f in range(len(box.spans)):
             x = coordinates(stencil, tree, row, f)
             low = smallest(where(members, x, math.inf))
-            nodes *= span_nodes(stencil, box, f, low, -smallest(where(members, 0.0 - x, math.inf)))
+            nodes *= span_nodes(stencil, box, f, low, largest(where(members, x, -math.inf)))
             nodes_of_one *= stencil.width
         if nodes <= nodes_of_one * (1 + GROWTH * (stop - row - 1)):
             return stop
@@ -90,11 +92,12 @@ def fit_group(stencil: Stencil, box: Box, tree: Tree, row: int) -> int:
 def list_lines(stencil: Stencil, box: Box) -> int:
     """Returns how many there are. Repeats of the first pad them to a multiple of four."""
     lines, n_lines, last = box.lines, 1, len(box.spans) - 1
-    lines[0] = box.corner[last]
+    lines[0] = box.corner[last] % stencil.periods[last]
     for f in range(last):
         span, stride = box.spans[f], stencil.strides[f]
+        start = box.corner[f] % stencil.periods[f] * stride
         for line in range(n_lines - 1, -1, -1):  # from the back, so as to grow in place
-            first, grown = element(lines, line) + box.corner[f] * stride, lines[line * span :]
+            first, grown = element(lines, line) + start, lines[line * span :]
             for a in range(span):
                 grown[a] = first + a * stride
         n_lines *= span

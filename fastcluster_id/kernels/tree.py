@@ -11,7 +11,19 @@ from .distance import Stretched, one_row
 from .jit import inline
 from .memory import element, load, load_like, load_short, prefetch
 from .stage import Array, stage
-from .vector import SHORT, filled, fma, lanes, lowest_bit, maximum, minimum, smallest, total, where
+from .vector import (
+    SHORT,
+    filled,
+    fma,
+    lanes,
+    largest,
+    lowest_bit,
+    maximum,
+    minimum,
+    smallest,
+    total,
+    where,
+)
 from .vector_math import Vector
 
 LEAF = 64
@@ -152,7 +164,7 @@ def fill_leaves(
                 values = load(tree.tiles, leaf, f, r)
                 least, most = minimum(values, least), maximum(values, most)
             tree.lows[first_leaf + leaf, f] = smallest(least)
-            tree.highs[first_leaf + leaf, f] = -smallest(0.0 - most)
+            tree.highs[first_leaf + leaf, f] = largest(most)
 
 
 @inline
@@ -175,12 +187,12 @@ def gap_to_node(tree: Tree, node: int, lows: Array, highs: Array, i: int) -> flo
 
 @inline
 def gaps_from_tile(tree: Tree, node: int, tile: Array, r: int) -> Vector:
-    """The squared distances to a node's box from a vector of a tile's rows, unstretched."""
+    """The squared distances to a node's box from a vector of a tile's rows."""
     squares = filled(tile, 0.0)
     for f in range(len(tile)):
         x = load(tile, f, r)
         below, above = element(tree.lows, node, f) - x, x - element(tree.highs, node, f)
-        gap = maximum(maximum(below, above), 0.0)
+        gap = maximum(maximum(below, above), 0.0) * element(tree.stretch, f)
         squares = fma(gap, gap, squares)
     return squares
 

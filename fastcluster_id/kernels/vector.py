@@ -188,6 +188,13 @@ def smallest(emit: Emitter, vector: Operand) -> Any:
     return emit.builder.extract_element(_halve(emit, vector.value, lower, 1), INT32(0))
 
 
+@primitive(lambda vector: vector.dtype)
+def largest(emit: Emitter, vector: Operand) -> Any:
+    """The largest lane."""
+    higher = functools.partial(_extreme, emit.builder, ">")
+    return emit.builder.extract_element(_halve(emit, vector.value, higher, 1), INT32(0))
+
+
 @primitive(lambda *vectors: VectorType(vectors[0].dtype, len(vectors)))
 def totals(emit: Emitter, *vectors: Operand) -> Any:
     """The `total` of each of 2 or 4 vectors, side by side, for fewer shuffles than one by one."""

@@ -11,7 +11,6 @@ import numpy as np
 from ..kernels import potential
 from ..kernels.buffers import aligned_empty, aligned_zeros, round_up
 from ..kernels.parallel import Job
-from ..kernels.potential import Sources
 from ..kernels.stage import Array, Step
 from ..kernels.tree import LEAF, Tree
 from ..kernels.vector_math import LOG2_E
@@ -20,14 +19,17 @@ from .field import Field
 from .pairwise import sweep_centers
 from .rows import Metric, Rows
 from .tile import FLOAT32, FLOAT64, Centers, Tile
-from .tree import per_point, tree_rows
+from .tree import tree_rows
 
 _MOST_BLOCK_LEAVES = 8
 _FLOAT32_COST = 0.43
 
 
 class Estimate(NamedTuple):
-    """Upper bounds on the potentials, in tree order, and how far below each the truth can be."""
+    """Upper bounds on the potentials, in tree order, and how far below each the truth can be.
+
+    A folded grid's bounds can lie higher than that.
+    """
 
     upper: Array
     absolute: float = 0.0
@@ -77,13 +79,17 @@ def tree_route(field: Field, error: float = 0.0) -> Route:
     return Route(field.n * field.row_cost(reach), error, estimate)
 
 
+def float32_shift(exponent: float, d: int, radius: float) -> float:
+    """Delta: how far rounding two rows, and then their sum of squares, can move an exponent."""
+    shift = 2.0**-23 * math.sqrt(d) / radius
+    return (2 * math.sqrt(exponent) + shift) * shift + 2.0**-24 * (d + 4) * exponent
+
+
 def float32_route(field: Field, error: float) -> Route | None:
     """Pairs or near leaves in float32, with an allowance for its rounding beside the `error`."""
     far = error * field.peak_at_least
     reach = field.reach_for(far)
-    # Within reach: how far rounding the rows, and then each sum of squares, can move an exponent.
-    exponent, shift = 4 * reach / field.radius**2, 2.0**-23 * math.sqrt(field.d) / field.radius
-    moved = (2 * math.sqrt(exponent) + shift) * shift + 2.0**-24 * (field.d + 4) * exponent
+    moved = float32_shift(4 * reach / field.radius**2, field.d, field.radius)
     if moved > 1e-3 or not 2.0**-20 <= field.lightest <= field.heaviest <= 2.0**60:
         return None
     relative = math.expm1(moved + 2.0**-24 * (_MOST_BLOCK_LEAVES * LEAF + 32))
@@ -105,12 +111,12 @@ def _sum_pairs(field: Field, tree: Tree) -> Array:
     tiles, d = tree.tiles, field.d
     block_leaves = _MOST_BLOCK_LEAVES if d <= 8 else 4 if d <= 64 else 1
     n_blocks, offset = -(-len(tiles) // block_leaves), np.zeros(1, np.int64)
-    forward, backward = (per_point(0.0, tree, 0, 0.0) for _ in range(2))
-    rows = tree_rows(tree), tiles, field.all_weights().astype(tiles.dtype, copy=False)
+    forward, backward = aligned_zeros((2, field.n_leaves * LEAF), FLOAT64)
+    rows = tree_rows(tree), tiles, field.row_weights().astype(tiles.dtype, copy=False)
 
     def build(partials: Array) -> list[Step]:
         table = aligned_zeros((5, block_leaves * LEAF + 16), tiles.dtype)
-        inputs = offset, block_leaves, field.rate, *rows
+        inputs = offset, block_leaves, field.formula, field.rate, *rows
         return [potential.add_block_pairs.on(*inputs, table, forward, backward)]
 
     job = Job(build, n_blocks, 1, block_leaves**2 * LEAF * field.leaf_cost)
@@ -121,14 +127,15 @@ def _sum_pairs(field: Field, tree: Tree) -> Array:
 
 
 def _sum_near_leaves(field: Field, tree: Tree, reach: float) -> Array:
-    sums, dtype = per_point(0.0, tree, 0, 0.0), tree.tiles.dtype
-    sources = Sources(field.weights.astype(dtype, copy=False), field.rate, reach)
+    sums, dtype = aligned_zeros((field.n_leaves * LEAF,), FLOAT64), tree.tiles.dtype
+    sources = field.sources(reach, dtype)
 
     def build(partials: Array) -> list[Step]:
         own = aligned_zeros((LEAF, field.d), dtype)
         return [potential.add_near_leaves.on(tree, sources, own, sums)]
 
-    job = Job(build, len(tree.tiles), 1, LEAF * field.row_cost(reach))
+    # Sized for the dearest rows, so that no call lasts long in a clump.
+    job = Job(build, field.n_leaves, 1, LEAF * field.near_leaves(reach).most * field.leaf_cost)
     job.run(partial(advance, "potentials"))
     return sums
 

@@ -7,9 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels import contest as standing
 from ..kernels import selection
 from ..kernels.buffers import aligned_empty, aligned_zeros
+from ..kernels.contest import (
+    ANSWER,
+    ASKED_ROW,
+    FIRST_PEAK,
+    N_APPLIED,
+    N_CENTERS,
+    N_EXACT,
+    WINDOW,
+    Contest,
+    Recent,
+    Rules,
+    catch_up_leaves,
+    open_leaves,
+    rank_parents,
+)
 from ..kernels.parallel import Job
 from ..kernels.stage import Array
 from ..kernels.tree import LEAF
@@ -43,18 +57,20 @@ def choose_centers(
 
     `check_room` is told the number of centres as it grows, and may raise.
     """
-    routes = plan_routes(field)
+    routes = plan_routes(field, settings.squash)
     for route, following in zip(routes, [*routes[1:], None], strict=True):
-        estimate, spare_rows, counted = route.run(), math.inf, 0
+        estimate, counted = route.run(), 0
+        # The exact potentials that are worth spending before starting again: on rivals, and in all.
+        for_rivals = in_all = math.inf
         if following is not None:
-            # The exact potentials that are worth spending on rivals before starting again.
-            spare_rows = (route.cost + following.cost) / (6 * field.row_cost(field.peak_reach))
-            if _count_rivals(estimate, field.n) > 1 + spare_rows:
+            for_rivals = 1 + (route.cost + following.cost) / (6 * field.peak_cost)
+            in_all = for_rivals + routes[-1].cost / (2 * field.peak_cost)
+            if _count_rivals(estimate, field.n) > for_rivals:
                 continue
         choice = Choice(field, estimate, settings)
         budget = 1 + int(min(_LONGEST_CALL, route.cost / 4) / field.leaf_cost)
-        # Each centre needs one on any route, and would need it again on the next.
-        while choice.n_exact <= 1 + spare_rows + 2 * choice.n_centers:
+        # Each centre needs an exact potential, and would need it again on a finer route.
+        while choice.n_exact <= min(for_rivals + 2 * choice.n_centers, in_all):
             if choice.go_on(budget):
                 return choice.chosen()
             if choice.n_centers > counted:
@@ -77,8 +93,14 @@ class Choice:
         first_peak: float = 0.0,
     ) -> None:
         self._field, self._n_before = field, n_before
-        reduction_rate = field.rate / settings.squash**2
-        self._rules = standing.Rules(reduction_rate, field.radius**-2, *settings[1:])
+        self._rules = Rules(
+            field.formula,
+            reduction_rate=field.rate / settings.squash**2,
+            to_radii=field.radius**-2,
+            accept_ratio=settings.accept_ratio,
+            reject_ratio=settings.reject_ratio,
+            subtracts_first=settings.subtracts_first,
+        )
         self._sources = field.sources(field.peak_reach)
         self._sharing = plan_sharing(field, settings.squash)
         self._asked = np.empty((1, field.d))
@@ -86,11 +108,11 @@ class Choice:
 
     @property
     def n_centers(self) -> int:
-        return int(self.contest.counts[standing.N_CENTERS])
+        return int(self.contest.counts[N_CENTERS])
 
     @property
     def n_exact(self) -> int:
-        return int(self.contest.counts[standing.N_EXACT])
+        return int(self.contest.counts[N_EXACT])
 
     def chosen(self) -> tuple[Array, Array]:
         contest, found = self.contest, slice(self._n_before, self.n_centers)
@@ -100,13 +122,13 @@ class Choice:
         """Work for about `budget` leaves, or one pass. Returns whether the choice is over."""
         contest, counts = self.contest, self.contest.counts
         inputs = self._field.tree, self._sources, contest, self._rules, self._sharing
-        outcome = selection.choose_centers(*inputs, budget)
+        outcome = selection.choose_more(*inputs, budget)
         if outcome == selection.WANTS_POTENTIAL:
-            self._asked[0] = contest.recent.rows[self.n_centers - counts[standing.N_APPLIED]]
-            contest.levels[standing.ANSWER] = self._potential_pass.run()[0, 0]
+            self._asked[0] = contest.recent.rows[self.n_centers - counts[N_APPLIED]]
+            contest.levels[ANSWER] = self._potential_pass.run()[0, 0]
         elif outcome == selection.WANTS_REDUCTIONS:
             self._reduction_pass.run()
-            standing.rank_parents(contest)
+            rank_parents(contest)
         return outcome == selection.OVER
 
     @cached_property
@@ -116,23 +138,21 @@ class Choice:
     @cached_property
     def _reduction_pass(self) -> Job:
         tree = self._field.tree
-        step = standing.catch_up_leaves.on(tree, self.contest, self._rules)
+        step = catch_up_leaves.on(tree, self.contest, self._rules)
         return Job(lambda partials: [step], len(tree.tiles), 8, 16 * self._field.leaf_cost)
 
 
-def _open_contest(
-    field: Field, estimate: Estimate, n_before: int, first_peak: float
-) -> standing.Contest:
-    upper, n_leaves, n_nodes = estimate.upper, len(field.tree.tiles), len(field.tree.lows)
+def _open_contest(field: Field, estimate: Estimate, n_before: int, first_peak: float) -> Contest:
+    upper, n_leaves, n_nodes = estimate.upper, field.n_leaves, len(field.tree.lows)
     upper[field.n :] = -np.inf
     counts, levels = np.zeros(5, np.int64), np.zeros(4)
-    counts[standing.N_CENTERS], counts[standing.ASKED_ROW] = n_before, -1
-    levels[standing.FIRST_PEAK] = first_peak
-    levels[standing.WINDOW] = 1.1 * selection.TIE * (first_peak or upper.max())
-    contest = standing.Contest(
+    counts[N_CENTERS], counts[ASKED_ROW] = n_before, -1
+    levels[FIRST_PEAK] = first_peak
+    levels[WINDOW] = 1.1 * selection.TIE * (first_peak or upper.max())
+    contest = Contest(
         initial=upper if estimate.is_exact else aligned_empty(upper.shape, np.float64),
         upper=upper,
-        nearest_center=aligned_empty(upper.shape, np.float64),
+        squares_to_center=aligned_empty(upper.shape, np.float64),
         numbers=field.order,
         exact=np.full(n_leaves, -1 if estimate.is_exact else 0),
         seen=np.zeros(n_leaves, np.int64),
@@ -140,12 +160,12 @@ def _open_contest(
         lowest=np.full(n_nodes, np.inf),
         centers=np.empty(n_before + field.n, np.int64),
         peaks=np.empty(n_before + field.n),
-        recent=standing.Recent(
+        recent=Recent(
             np.zeros((LEAF, field.d)), aligned_zeros((field.d, LEAF), np.float64), np.zeros(LEAF)
         ),
         counts=counts,
         levels=levels,
     )
-    run_step(standing.open_leaves.on(contest), n_leaves, 5 * LEAF)
-    standing.rank_parents(contest)
+    run_step(open_leaves.on(contest), n_leaves, 5 * LEAF)
+    rank_parents(contest)
     return contest

@@ -69,7 +69,7 @@ def build_tree(
         scales = padded_stretch
         if placement is not None:
             scales = np.zeros(data.shape[1])
-            scales[placement.columns] = placement.factors / placement.extents
+            scales[placement.columns] = padded_stretch[:d] * placement.factors / placement.extents
         order = _order_by_medians(data, scales, first_leaf * LEAF)
 
     lows, highs = np.empty((2, 2 * first_leaf, d))

@@ -2,18 +2,22 @@
 
 python scripts/scaling.py plot docs/images/scaling.png
 python scripts/scaling.py subtractive
+python scripts/scaling.py routes
 """
 
 import argparse
 import itertools
+import math
 from collections.abc import Callable
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import timing
 from timing import workloads
 
 import fastcluster_id as fc
+from fastcluster_id.passes import field
 
 SIZES = [10**power for power in range(2, 8)]
 #: A size is skipped if the one before it suggests that it would take longer than this.
@@ -77,6 +81,25 @@ def subtractive_tables() -> None:
         print_row(name, 3, radius, make)
 
 
+def routes_table() -> None:
+    """The planned fit's time over that of all pairs, at worst, from where planning begins."""
+
+    def by_pairs(fit: Callable[[], object]) -> None:
+        with mock.patch.object(field, "FEW_ROWS", math.inf):
+            fit()
+
+    print(timing.markdown_header("rows", "worst ratio", "data", "columns", "radius"))
+    for n in field.FEW_ROWS + 200, 6000, 20_000:
+        ratios = []
+        for name, make in {"blobs": blobs, **HARD_DATA}.items():
+            for d, radius in itertools.product((1, 2, 3, 4, 6, 9), (0.02, 0.1, 0.3, 1)):
+                fit = partial(fc.subtractive, make(n, d), radius, keep_memberships=False)
+                timed = timing.race({"planned": fit, "pairs": partial(by_pairs, fit)}, burst=0.01)
+                ratios.append((timed["planned"].seconds / timed["pairs"].seconds, name, d, radius))
+        worst, *where = max(ratios)
+        print(timing.markdown_row(f"{n:,}", timing.times(worst), *where), flush=True)
+
+
 def plot(path: str) -> None:
     import matplotlib.pyplot as plt
     import skfuzzy
@@ -108,8 +131,9 @@ def plot(path: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["plot", "subtractive"])
+    parser.add_argument("what", choices=["plot", "subtractive", "routes"])
     parser.add_argument("path", nargs="?", default="scaling.png")
     arguments = parser.parse_args()
     print(timing.describe_machine(), end="\n\n")
-    plot(arguments.path) if arguments.what == "plot" else subtractive_tables()
+    tables = {"subtractive": subtractive_tables, "routes": routes_table}
+    plot(arguments.path) if arguments.what == "plot" else tables[arguments.what]()

@@ -30,7 +30,7 @@ def test_the_reduction_uses_the_square_of_the_squash_factor():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("d", "radius"), [(1, 0.05), (2, 0.2), (3, 0.06), (6, 0.4)])
 def test_the_planned_routes_give_the_textbook_centres(kind, d, radius):
-    X = make_data(kind, d, np.random.default_rng(d), n=4000)
+    X = make_data(kind, d, np.random.default_rng(d), n=4400)
     fit, expected = check(X, radius)
     # On a lattice, rounding decides between centres at gaps such as (3, 4) and (5, 0).
     own = expected.memberships[np.arange(len(X)), fit.labels]
@@ -40,7 +40,7 @@ def test_the_planned_routes_give_the_textbook_centres(kind, d, radius):
 @pytest.mark.parametrize("d", [1, 2, 3])
 @pytest.mark.parametrize("distance", [1e3, 1e6, 1e12])
 def test_a_far_outlier_with_a_radius_to_suit_the_rest(d, distance):
-    X = blobs(3500, d, 4)[0]
+    X = blobs(4200, d, 4)[0]
     X[0] = -distance
     fit, expected = check(X, 1 / distance)
     assert_array_equal(fit.labels, expected.labels)
@@ -61,7 +61,7 @@ def test_the_distance_to_a_centre_counts_whatever_the_squash(squash):
 )
 @pytest.mark.parametrize("has_repeats", [False, True])
 def test_potentials_of_many_rows(d, radius, has_repeats):
-    X, weights = blobs(5000, d, 5)[0], some_weights(5000) + 0.01
+    X, weights = blobs(5600, d, 5)[0], some_weights(5600) + 0.01
     if has_repeats:
         X[::4] = X[0]
     expected = ref.potentials(X, radius, sample_weight=weights)

@@ -21,7 +21,7 @@ from .tree import build_tree, order_by_cells, per_point, run_step, tree_rows
 #: What an exact potential may be off by, as a share of the lightest row or of the highest peak.
 NEGLIGIBLE = 1e-13
 #: With fewer rows, weighing the routes would add too much to the time of all pairs.
-FEW_ROWS = 3200
+FEW_ROWS = 4000
 #: In more columns, a grid that fits in memory is slower than pairs.
 GRID_COLUMNS = 5
 #: Up to here rows are sorted by cells. In more columns, median splits give tighter boxes.

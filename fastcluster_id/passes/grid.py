@@ -23,7 +23,8 @@ from .potentials import Estimate, Route
 
 _CHEBYSHEV = (1 - np.cos(np.pi * (np.arange(SHORT) + 0.5) / SHORT)) / 2
 _LAGRANGE_SCALES = 1 / (_CHEBYSHEV[:, None] - _CHEBYSHEV + np.eye(SHORT)).prod(axis=1)
-_NODE_COST = 10  # nanoseconds, mostly for fresh memory
+# In nanoseconds: for each node, mostly for fresh memory, and to set up both passes.
+_NODE_COST, _FIXED_COST = 10, 4e5
 
 
 def grid_routes(field: Field, dearest: float, scale: float | None = None) -> Iterator[Route]:
@@ -41,6 +42,7 @@ def grid_routes(field: Field, dearest: float, scale: float | None = None) -> Ite
     sizes = max(MOST_NODES, 2 * field.n), folded_nodes
     for grid in grids(field.space.placement.factors, field.radius, crowd, *sizes):
         cost = field.n * grid.costs.per_row(field.leaf_sides) + _NODE_COST * grid.n_nodes
+        cost += _FIXED_COST
         if cost > dearest:
             return
         yield Route(cost, grid.error, partial(estimate, grid))

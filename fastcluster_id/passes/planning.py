@@ -4,6 +4,7 @@ Costs are rough nanoseconds on one core. A poor estimate costs time and never ch
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from .tree import tree_rows
 
 _WORTH_A_PASS = 3e4
 _WORTH_MORE_PROBES = 5e6
-_COARSEST_ERROR = 0.1
+_COARSEST_ERROR, _SAFE_ERROR = 0.1, 1e-3
 #: A peak falls by about this share half a radius away: more in a tight cluster, less in noise.
 _CURVATURE = 0.02
 # The most, as shares of the exact route's cost, for a route that may have to be given up: alone, if
-# rows look level, and with the exact potentials that it is expected to need.
-_DEAREST, _DEAREST_IF_LEVEL, _DEAREST_IN_ALL = 0.6, 0.15, 0.75
+# that is likely, and with the exact potentials that it is expected to need.
+_DEAREST, _DEAREST_IF_RISKY, _DEAREST_IN_ALL = 0.6, 0.15, 0.75
 _ROWS_PER_PASS = 256
 
 
@@ -52,22 +53,48 @@ def _candidates(field: Field) -> tuple[list[Route], Route]:
     runner_up, leader = np.sort(field.probed_potentials[:-1])[-2:]
 
     def is_worth_a_try(route: Route) -> bool:
-        is_level = leader - runner_up < route.error * leader / 8
-        return route.cost < (_DEAREST_IF_LEVEL if is_level else _DEAREST) * exact.cost
+        is_risky = route.error > _SAFE_ERROR or leader - runner_up < route.error * leader / 8
+        return route.cost < (_DEAREST_IF_RISKY if is_risky else _DEAREST) * exact.cost
 
     return list(filter(is_worth_a_try, routes)), exact
 
 
+def _expected_centers(field: Field, squash: float) -> float:
+    """About as many as there are peaks' worth of weight, and more if each lowers little."""
+    crowd = field.total_weight / field.peak_at_least
+    return 1 + 0.7 * crowd / min(1.0, squash) ** min(field.d, 8)
+
+
 def _expected_cost(field: Field, route: Route, squash: float) -> float:
     """The route's cost, plus that of exact potentials for the centres and their close rivals."""
-    # There are about as many centres as peaks' worth of weight, and more if they lower little.
-    crowd = field.total_weight / field.peak_at_least
-    n_centers = 1 + 0.7 * crowd / min(1.0, squash) ** min(field.d, 8)
     # Rivals lie where a peak has fallen by less than the error, and rows are at their densest.
     doubt_side = math.sqrt(route.error / _CURVATURE)
     leaves_across = min(doubt_side / max(field.densest_side, 1e-9), field.n ** (1 / field.d))
-    n_exact = min(field.n, n_centers * (1 + LEAF * leaves_across**field.d))
+    n_exact = min(field.n, _expected_centers(field, squash) * (1 + LEAF * leaves_across**field.d))
     return route.cost + 1.25 * n_exact * field.peak_cost
+
+
+class Patience(NamedTuple):
+    """How many exact potentials a route may need before it gives way to the next."""
+
+    at_first: float = math.inf
+    per_center: float = 0.0
+    in_all: float = math.inf
+
+    def allows(self, n_exact: int, n_centers: int) -> bool:
+        return n_exact <= min(self.at_first + self.per_center * n_centers, self.in_all)
+
+
+def plan_patience(field: Field, routes: list[Route], squash: float) -> Patience:
+    """For the first of the routes that are left."""
+    if len(routes) == 1:
+        return Patience()
+    # Their costs in exact potentials, which count double as they often run on one core.
+    own, following, exact = (routes[i].cost / (2 * field.peak_cost) for i in (0, 1, -1))
+    at_first = 1 + (own + following) / 4
+    # A centre needs one itself, and would again on a finer route. It also earns its share of that.
+    per_center = 2 + following / _expected_centers(field, squash)
+    return Patience(at_first, per_center, at_first + exact)
 
 
 def plan_sharing(field: Field, squash: float) -> Sharing:

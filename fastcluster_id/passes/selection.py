@@ -1,6 +1,5 @@
 """Choosing subtractive centres by the cheapest route that can decide them."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -29,7 +28,7 @@ from ..kernels.stage import Array
 from ..kernels.tree import LEAF
 from ..progress import advance
 from .field import Field
-from .planning import plan_routes, plan_sharing
+from .planning import plan_patience, plan_routes, plan_sharing
 from .potentials import Estimate
 from .tree import run_step
 
@@ -58,19 +57,13 @@ def choose_centers(
     `check_room` is told the number of centres as it grows, and may raise.
     """
     routes = plan_routes(field, settings.squash)
-    for route, following in zip(routes, [*routes[1:], None], strict=True):
-        estimate, counted = route.run(), 0
-        # The exact potentials that are worth spending before starting again: on rivals, and in all.
-        for_rivals = in_all = math.inf
-        if following is not None:
-            for_rivals = 1 + (route.cost + following.cost) / (6 * field.peak_cost)
-            in_all = for_rivals + routes[-1].cost / (2 * field.peak_cost)
-            if _count_rivals(estimate, field.n) > for_rivals:
-                continue
-        choice = Choice(field, estimate, settings)
+    for i, route in enumerate(routes):
+        estimate, patience = route.run(), plan_patience(field, routes[i:], settings.squash)
+        if not estimate.is_exact and not patience.allows(_count_rivals(estimate, field.n), 0):
+            continue
+        choice, counted = Choice(field, estimate, settings), 0
         budget = 1 + int(min(_LONGEST_CALL, route.cost / 4) / field.leaf_cost)
-        # Each centre needs an exact potential, and would need it again on a finer route.
-        while choice.n_exact <= min(for_rivals + 2 * choice.n_centers, in_all):
+        while patience.allows(choice.n_exact, choice.n_centers):
             if choice.go_on(budget):
                 return choice.chosen()
             if choice.n_centers > counted:

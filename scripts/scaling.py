@@ -94,7 +94,7 @@ def routes_table() -> None:
         for name, make in {"blobs": blobs, **HARD_DATA}.items():
             for d, radius in itertools.product((1, 2, 3, 4, 6, 9), (0.02, 0.1, 0.3, 1)):
                 fit = partial(fc.subtractive, make(n, d), radius, keep_memberships=False)
-                timed = timing.race({"planned": fit, "pairs": partial(by_pairs, fit)}, burst=0.01)
+                timed = timing.race({"planned": fit, "pairs": partial(by_pairs, fit)}, burst=0.025)
                 ratios.append((timed["planned"].seconds / timed["pairs"].seconds, name, d, radius))
         worst, *where = max(ratios)
         print(timing.markdown_row(f"{n:,}", timing.times(worst), *where), flush=True)

@@ -175,7 +175,7 @@ class Field:
         return self.reach if self.is_small else self.reach_for(NEGLIGIBLE * self.peak_at_least)
 
     def near_leaves(self, reach: float) -> NearLeaves:
-        if reach >= self.d or not self.prunes:
+        if reach > self.d / 4 or not self.prunes:  # most pairs in the cube are nearer than that
             return NearLeaves(self.n_leaves, self.n_leaves)
         if reach not in self._counted:
             counts = self._count_near_leaves(_FEWEST_PROBES, reach)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from subtractive_cases import KINDS, check, make_data
 from support import DTYPES, SHAPES, blobs, some_weights
 
@@ -32,7 +33,7 @@ def test_the_reduction_uses_the_square_of_the_squash_factor():
 def test_the_planned_routes_give_the_textbook_centres(kind, d, radius):
     X = make_data(kind, d, np.random.default_rng(d), n=4400)
     fit, expected = check(X, radius)
-    # On a lattice, rounding decides between centres at gaps such as (3, 4) and (5, 0).
+    # On a lattice, the reference's rounding decides between gaps such as (3, 4) and (5, 0).
     own = expected.memberships[np.arange(len(X)), fit.labels]
     assert_allclose(own, expected.memberships.max(axis=1), rtol=1e-12)
 
@@ -94,6 +95,13 @@ def test_labels_among_many_centres_go_to_the_lowest_on_ties():
     fit, expected = check(X, 0.025)
     assert fit.n_clusters > 512
     assert_array_equal(fit.labels, expected.labels)
+
+
+@pytest.mark.parametrize(("side", "radius"), [(20, 0.2), (30, 0.1)])
+def test_labels_of_integers_go_to_the_lowest_of_equally_near_centres(side, radius):
+    X = np.argwhere(np.ones((side, side, side)))
+    fit = fc.subtractive(X, radius, keep_memberships=False)
+    assert_array_equal(fit.labels, cdist(X, fit.centers, "sqeuclidean").argmin(axis=1))
 
 
 def test_labels_when_many_rows_are_centres():

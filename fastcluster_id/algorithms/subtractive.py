@@ -77,16 +77,19 @@ class Gaussians:
     def __init__(self, centers: Array, sigmas: Array) -> None:
         self.metric = gaussian_metric(sigmas)
         self.rule: Rule = Possibilistic(2.0, np.ones(len(centers)), "1996")
+        stretch = self.metric.stretch
+        assert stretch is not None
+        # Labels ignore a common factor. Without it, columns of equal σ keep integers' ties exact.
+        self._stretch = stretch / (np.frexp(stretch.max())[0] or 1)
         self._centers, self._tree = centers, None
         if len(centers) >= max(_MANY_CENTERS, 64 * 2 ** min(len(sigmas), 12)):
-            assert self.metric.stretch is not None
-            self._tree = NearestByTree(centers, self.metric.stretch)
+            self._tree = NearestByTree(centers, self._stretch)
 
     def label(self, rows: Rows, labels: Array) -> None:
         if self._tree:
             self._tree.label(rows.data, labels)
             return
-        centers = Centers(rows, self.metric, len(self._centers), FLOAT64)
+        centers = Centers(rows, Metric(stretch=self._stretch), len(self._centers), FLOAT64)
         Nearest(centers, labels=labels).run(self._centers)
 
 

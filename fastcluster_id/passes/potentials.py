@@ -57,8 +57,10 @@ def pair_cost(d: int) -> float:
 
 
 def exact_route(field: Field) -> Route:
-    routes = [pairs_route(field), *([tree_route(field)] if field.prunes else [])]
-    best = min(routes, key=lambda route: route.cost)
+    best = pairs_route(field)
+    # The tree's cost comes from a few probes, and so must be clearly lower.
+    if field.prunes and (tree := tree_route(field)).cost < 0.8 * best.cost:
+        best = tree
     in_float32 = field.tree.tiles.dtype == FLOAT32
     return replace(best, cost=best.cost * _FLOAT32_COST) if in_float32 else best
 

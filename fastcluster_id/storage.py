@@ -61,7 +61,7 @@ _ENTRIES = {
     **dict.fromkeys(("m", "a", "b", "eta"), _Entry("f")),
     **dict.fromkeys(("metric", "method", "variant"), _Entry("U")),
 }
-_PER_ROW = [name for name, entry in _ENTRIES.items() if "n" in entry.shape]
+PER_ROW = [name for name, entry in _ENTRIES.items() if "n" in entry.shape]
 
 
 def save(result: Result, path: str | os.PathLike[str], keep_rows: bool) -> None:
@@ -72,9 +72,9 @@ def save(result: Result, path: str | os.PathLike[str], keep_rows: bool) -> None:
                 "keep_rows must be True for a hierarchical result, which has nothing but its rows' "
                 "labels and tree; got False"
             )
-        values |= dict.fromkeys(_PER_ROW)
+        values |= dict.fromkeys(PER_ROW)
     values = {name: value for name, value in values.items() if value is not None}
-    if any(not isinstance(values[name], np.ndarray) for name in _PER_ROW if name in values):
+    if any(not isinstance(values[name], np.ndarray) for name in PER_ROW if name in values):
         raise ValueError(
             "This result's labels are a lazy Dask array, which may not fit in memory. Pass "
             "keep_rows=False to save the fit without them; the loaded result still predicts"

@@ -53,10 +53,10 @@ class SubtractiveResult(CenterResult):
     @lazy_on_dask
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each row's cluster of largest membership, also where all of them underflow."""
-        table, gaussians = self._read(X), Gaussians(self.centers, self.sigmas)
+        table, labeller = self._read(X), Labeller(self.centers, self.sigmas)
         labels = np.empty(table.n_rows, LABEL)
         for block, rows in inputs.row_blocks(table):
-            gaussians.label(rows, labels[block])
+            labeller.label(rows, labels[block])
         return labels
 
     @lazy_on_dask
@@ -77,7 +77,20 @@ class Gaussians:
     def __init__(self, centers: Array, sigmas: Array) -> None:
         self.metric = gaussian_metric(sigmas)
         self.rule: Rule = Possibilistic(2.0, np.ones(len(centers)), "1996")
-        stretch = self.metric.stretch
+        self._centers = centers
+
+    def memberships(self, rows: Rows, advice: str) -> Array:
+        shape = len(rows), len(self._centers)
+        out = inputs.allocate(shape, rows.dtype, "The memberships", advice)
+        assign(rows, self.metric, self.rule, self._centers, matrices=[out])
+        return out
+
+
+class Labeller:
+    """Finds the centre with the smallest exponent."""
+
+    def __init__(self, centers: Array, sigmas: Array) -> None:
+        stretch = gaussian_metric(sigmas).stretch
         assert stretch is not None
         # Labels ignore a common factor. Without it, columns of equal σ keep integers' ties exact.
         self._stretch = stretch / (np.frexp(stretch.max())[0] or 1)
@@ -85,12 +98,14 @@ class Gaussians:
         if len(centers) >= max(_MANY_CENTERS, 64 * 2 ** min(len(sigmas), 12)):
             self._tree = NearestByTree(centers, self._stretch)
 
-    def label(self, rows: Rows, labels: Array) -> None:
+    def label(self, rows: Rows, out: Array | None = None) -> Array:
+        labels = np.empty(len(rows), LABEL) if out is None else out
         if self._tree:
             self._tree.label(rows.data, labels)
-            return
-        centers = Centers(rows, Metric(stretch=self._stretch), len(self._centers), FLOAT64)
-        Nearest(centers, labels=labels).run(self._centers)
+        else:
+            centers = Centers(rows, Metric(stretch=self._stretch), len(self._centers), FLOAT64)
+            Nearest(centers, labels=labels).run(self._centers)
+        return labels
 
 
 class ScaledRows(NamedTuple):
@@ -137,24 +152,20 @@ def find_centers(
 
 
 def describe_rows(
-    rows: Rows, centers: Array, sigmas: Array, advice: str | None, indices: Array | None = None
+    rows: Rows, centers: Array, sigmas: Array, advice: str | None, indices: Array
 ) -> tuple[Array, Array | None]:
     """The labels and, given `advice` for when they cannot fit, the memberships.
 
     `indices` are the centres' rows, which need no search.
     """
-    labels, shape = np.empty(len(rows), LABEL), (len(rows), len(centers))
-    gaussians, memberships = Gaussians(centers, sigmas), None
-    if advice:
-        memberships = inputs.allocate(shape, rows.dtype, "The memberships", advice)
-        assign(rows, gaussians.metric, gaussians.rule, centers, matrices=[memberships])
-    if indices is None or len(indices) < len(rows) / 8:
-        gaussians.label(rows, labels)
-        return labels, memberships
-    labels[indices], others = np.arange(len(indices)), np.delete(np.arange(len(rows)), indices)
+    memberships = Gaussians(centers, sigmas).memberships(rows, advice) if advice else None
+    labeller = Labeller(centers, sigmas)
+    if len(indices) < len(rows) / 8:
+        return labeller.label(rows), memberships
+    labels, others = np.empty(len(rows), LABEL), np.delete(np.arange(len(rows)), indices)
+    labels[indices] = np.arange(len(indices))
     if len(others):
-        gaussians.label(rows.subset(others), found := labels[others])
-        labels[others] = found
+        labels[others] = labeller.label(rows.subset(others))
     return labels, memberships
 
 

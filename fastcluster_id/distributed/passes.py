@@ -26,19 +26,18 @@ _FEWEST_FROM_A_CHUNK = 32
 class DaskIteration:
     def __init__(self, rows: Any, metric: Metric, rule: Rule, k: int, dtype: Any) -> None:
         self._rows, self._model = rows, (metric, rule, k, dtype)
-        # Whether a chunk shifts by an origin depends on its size, so sums are moved to this one.
-        self._centers = Centers(rows, metric, k, np.dtype(float), shift=True, products=False)
+        # Every chunk takes its sums from this origin, which depends on the centres alone.
+        self._centers = Centers(rows, metric, k, dtype, shift=True, products=False)
         self.origin = self._centers.origin
 
     def run(self, centers: Array) -> Array:
         self._centers.place(centers)
-        return self._rows.total(partial(_iterate, self._model, centers, self.origin.copy()))
+        return self._rows.total(partial(_iterate, self._model, centers))
 
 
-def _iterate(model: Any, centers: Array, origin: Array, rows: Rows) -> Array:
-    iteration, (k, d) = Iteration(rows, *model), centers.shape
-    sums = iteration.run(centers)[:k]
-    sums[:, :d] += sums[:, WEIGHT, None] * (iteration.origin[:d] - origin[:d])
+def _iterate(model: Any, centers: Array, rows: Rows) -> Array:
+    k, d = centers.shape
+    sums = Iteration(rows, *model).run(centers)[:k]
     return np.hstack([sums[:, :d], sums[:, -N_TALLIES:]])
 
 

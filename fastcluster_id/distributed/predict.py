@@ -11,12 +11,13 @@ import numpy as np
 
 from ..inputs import float_dtype
 from ..passes.tile import LABEL
+from ..storage import PER_ROW
 from .reading import known_lengths, row_blocks, with_row_offset
 from .rows import stack_blocks
 
 
 def predict_lazily(result: Any, method: str, X: Any) -> Any:
-    per_row = {"labels", "memberships", "typicalities"} & {field.name for field in fields(result)}
+    per_row = [field.name for field in fields(result) if field.name in PER_ROW]
     bare = replace(result, **dict.fromkeys(per_row))  # the tasks need only the centres
     predict = dask.delayed(partial(_predict, bare, method), traverse=False)
 

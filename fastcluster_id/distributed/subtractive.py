@@ -12,7 +12,7 @@ import dask
 import numpy as np
 
 from ..algorithms import subtractive
-from ..algorithms.subtractive import common_space, gaussian_metric
+from ..algorithms.subtractive import Gaussians, Labeller, common_space, gaussian_metric
 from ..inputs import Scaling
 from ..kernels.contest import FIRST_PEAK, WINDOW
 from ..kernels.selection import TIE
@@ -157,7 +157,7 @@ class _Contest:
 
 
 def _counted_field(scaling: Scaling, rows: Rows) -> Field:
-    """Without the rows of weight 0, which may lie outside the grid."""
+    """Without the rows of weight 0, which would cost time and add nothing."""
     counted = rows if rows.weights.all() else rows.subset(rows.counted())
     return Field(counted.data, counted.weights, common_space(scaling))
 
@@ -254,13 +254,12 @@ def _choose(
 def describe_rows(
     rows: DaskRows, centers: Array, sigmas: Array, advice: str | None, _: Array
 ) -> tuple[Any, Any]:
-    labels = rows.lazy(partial(_describe, 0, centers, sigmas, None), LABEL)
+    labels = rows.lazy(partial(_label, centers, sigmas), LABEL)
     if advice is None:
         return labels, None
-    return labels, rows.lazy(
-        partial(_describe, 1, centers, sigmas, advice), rows.dtype, len(centers)
-    )
+    memberships = partial(Gaussians(centers, sigmas).memberships, advice=advice)
+    return labels, rows.lazy(memberships, rows.dtype, len(centers))
 
 
-def _describe(which: int, centers: Array, sigmas: Array, advice: str | None, rows: Rows) -> Any:
-    return subtractive.describe_rows(rows, centers, sigmas, advice)[which]
+def _label(centers: Array, sigmas: Array, rows: Rows) -> Array:
+    return Labeller(centers, sigmas).label(rows)

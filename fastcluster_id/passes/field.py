@@ -47,6 +47,11 @@ class NearLeaves(NamedTuple):
     mean: float
     most: float
 
+    @property
+    def at_peaks(self) -> float:
+        """For a row that contends for a peak, which lies somewhere between the two."""
+        return (self.mean + self.most) / 2
+
 
 class Field:
     """Weighted points in a tree, whose potentials are Σ w exp(-4 |z - z'|² / radius²)."""
@@ -198,5 +203,5 @@ class Field:
 
     @property
     def peak_cost(self) -> float:
-        """The same for a row that contends for a peak, where rows lie denser."""
-        return 50 + sum(self.near_leaves(self.peak_reach)) / 2 * self.leaf_cost
+        """The same for a row that contends for a peak."""
+        return 50 + self.near_leaves(self.peak_reach).at_peaks * self.leaf_cost

@@ -95,7 +95,7 @@ class Grid:
         margin = max(width + 1, self.patch_span)
         self.shape = [int(2 * high / (radius * spacing)) + margin for high in highs]
         #: In each column, nodes this far apart are one and the same.
-        self.periods, self.is_folded = list(self.shape), False
+        self.periods = list(self.shape)
 
         off_by = interpolation(cell_side) * self.costs.patches_pay
         self.aliasing = aliasing(spacing, d)
@@ -111,6 +111,10 @@ class Grid:
     def n_nodes(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def is_folded(self) -> bool:
+        return self.periods != self.shape
+
     def fold(self, longest: int, crowd: float) -> bool:
         """Wrap the columns with more nodes than this around. Returns whether that is of any use.
 
@@ -124,7 +128,7 @@ class Grid:
             if self.shape[f] > longest:
                 self.shape[f], self.periods[f] = longest, period
                 strays *= math.sqrt(math.pi) / (period * self.spacing)
-        self.is_folded, self.error = True, max(self.error, NEGLIGIBLE)
+        self.error = max(self.error, NEGLIGIBLE)
         return strays < 0.1  # what the rows would add, beside the peak, if they were spread evenly
 
     def rounding(self, chain: int) -> float:

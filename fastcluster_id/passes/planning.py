@@ -100,7 +100,7 @@ def plan_patience(field: Field, routes: list[Route], squash: float) -> Patience:
 def plan_sharing(field: Field, squash: float) -> Sharing:
     # A pass looks at every leaf, which pays if it brings a few centres to each.
     reach = max(field.peak_reach * squash**2, field.radius**2)
-    reaches_far = sum(field.near_leaves(reach)) / 2 > max(16, field.n_leaves / 64)
+    reaches_far = field.near_leaves(reach).at_peaks > max(16, field.n_leaves / 64)
     return Sharing(
         shares_potentials=not field.is_small and field.peak_cost > _WORTH_A_PASS,
         shares_reductions=not field.is_small and reaches_far,

@@ -19,8 +19,9 @@ nav:
       - Hierarchical clustering: hierarchical.md
   - Using it:
       - Input: input.md
+      - Scaling and categories: preparation.md
       - Missing values: missing.md
-      - Sparse rows, text and categories: sparse.md
+      - Sparse rows and text: sparse.md
       - The automatic choices: defaults.md
       - Choosing the number of clusters: choosing-k.md
       - Results: results.md

@@ -41,7 +41,7 @@ from .steps import (
 from .validity.selection import Selection, select_n_clusters
 from .validity.stability import Stability, stability
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AdaptedDefaultWarning",

@@ -23,7 +23,8 @@ class Field(NamedTuple):
     or_scalar: bool
     #: How the summary's first line gives it, if at all.
     shown: str
-    #: Limits for `inputs.check_number`, `unchecked`, or `gaps`. For integers, `index_of` an axis.
+    #: Limits for `inputs.check_number`, `unchecked`, or `gaps`. For integers, `index_of` an axis,
+    #: and for a record, the axis that its length runs `along`.
     limits: dict[str, Any]
 
 
@@ -52,6 +53,16 @@ def along(result: Any, axis: str) -> list[str]:
     return [name for name, field in described(result).items() if field.shape[:1] == (axis,)]
 
 
+def matrices(result: Any) -> list[str]:
+    """The fields that have an entry for each row and cluster, such as the memberships."""
+    return [name for name, field in described(result).items() if field.shape == ("n", "k")]
+
+
+def is_record(field: Field) -> bool:
+    """Whether it holds an object that is saved as several arrays."""
+    return hasattr(field.type, "from_arrays")
+
+
 def check_fields(result: Any) -> None:
     """Refuse fields that disagree, and give the others their usual form."""
     fields, values = described(result), vars(result)
@@ -60,6 +71,10 @@ def check_fields(result: Any) -> None:
         if (value := getattr(result, name)) is None:
             if not field.optional:
                 raise ValueError(f"{name} is missing")
+        elif is_record(field):
+            if not isinstance(value, field.type):
+                raise ValueError(f"{name} must be a {field.type.__name__}; got {value!r}")
+            _check_shape(name, (field.limits["along"],), (len(value),), sizes)  # type: ignore[arg-type]
         elif inputs.is_dask(value):  # its length may be unknown
             _check_shape(name, field.shape[1:], value.shape[1:], sizes)
         elif type(value) is not field.type or field.shape:
@@ -112,12 +127,8 @@ def _check_values(name: str, field: Field, value: Any, sizes: dict[Any, int]) ->
         return
     lowest, highest = (value.min().item(), value.max().item()) if is_array else (value, value)
     if field.type is int:
-        if (
-            not limits.get("at_least", 0)
-            <= lowest
-            <= highest
-            < sizes.get(field.limits["index_of"], np.inf)
-        ):
+        least, end = limits.get("at_least", 0), sizes.get(limits.get("index_of"), np.inf)
+        if not least <= lowest <= highest < end:
             raise ValueError(f"{name} is out of range, with values from {lowest} to {highest}")
     elif not field.limits.get("unchecked"):
         for extreme in lowest, highest:

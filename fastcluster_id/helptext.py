@@ -70,13 +70,20 @@ method : {"single", "complete", "average", "weighted", "ward", "centroid", "medi
     SciPy's linkages. On rows, "complete", "average" and "weighted" need 4n² bytes, and the others
     linear memory. "ward", "centroid" and "median" take Euclidean distances only.
 metric : str
-    "euclidean", "manhattan" (or "cityblock"), "chebyshev", "minkowski" or "cosine". Under
-    "cosine", rows and centres are unit vectors, and 1 - cos takes the squared distance's place.
+    "euclidean", "manhattan" (or "cityblock"), "chebyshev", "minkowski", "cosine" or "correlation".
+    Under "cosine", rows and centres are unit vectors, and 1 - cos takes the squared distance's
+    place. "correlation" is the same after each row has lost its own mean.
 p : float, optional
     The exponent of "minkowski", at least 1.
 nan_policy : {"raise", "omit"}
     "omit" uses the values that are present. A row with o of its d values has d / o times their
-    squared distance, and counts with o / d of its weight.
+    squared distance, and counts with o / d of its weight. A row without any gets the label -1.
+scale : {"standard", "range", "robust"}, optional
+    Scale each column by its mean and standard deviation, to run from 0 to 1, or by its median and
+    interquartile range. A fit remembers this, and takes and gives rows in the table's own units.
+categorical : "auto" or list of column names or positions, optional
+    The columns that hold categories. "auto" takes those of text, categories and booleans, except
+    text that names the rows. Each level gets an indicator column; ordered ones count by rank.
 sample_weight : array_like of shape (n,), optional
     A weight of 2 counts a row twice, and a row of weight 0 influences nothing.
 random_state : int, numpy.random.Generator, numpy.random.RandomState or None

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import inputs
-from .passes.rows import NO_WEIGHTS
+from .matching import aligned
+from .passes.rows import column_ranges
 from .progress import shows_progress
 from .results import Result
 from .validity import indices
@@ -104,6 +105,8 @@ def silhouette(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     progress: bool | None = None,
 ) -> float:
@@ -112,13 +115,12 @@ def silhouette(
     A row that is alone in its cluster scores 0.
 
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds the n × n distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds the n × n distances.
     >>> round(fc.metrics.silhouette([0, 1, 8, 9], [0, 0, 1, 1]), 2)
     0.87
     """
-    given, numbers = _read_labelled(
-        inputs.read_dissimilarity(X, metric, p, sample_weight, nan_policy=nan_policy), labels
-    )
+    given, numbers = _read_labelled(_read_dissimilarity(locals()), labels)
     return indices.mean(indices.silhouettes(given, numbers), given.rows.weights)
 
 
@@ -130,6 +132,8 @@ def silhouette_samples(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     progress: bool | None = None,
 ) -> np.ndarray:
     """Each row's silhouette, of shape (n,). One below 0 lies nearer to another cluster.
@@ -137,12 +141,13 @@ def silhouette_samples(
     Rows of noise have NaN.
 
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds the n × n distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds the n × n distances.
     >>> fc.metrics.silhouette_samples([0, 1, 8, 9], [0, 0, 1, 1]).round(2).tolist()
     [0.88, 0.87, 0.87, 0.88]
     """
-    given = inputs.read_dissimilarity(X, metric, p, nan_policy=nan_policy)
-    numbers = inputs.read_labels(labels, given.n, given.table.index)
+    given = _read_dissimilarity(locals())
+    numbers = given.rows.mark_empty(inputs.read_labels(labels, given.n, given.table.index))
     values = np.full(given.n, np.nan, given.rows.dtype)
     values[numbers >= 0] = indices.silhouettes(*_read_labelled(given, numbers))
     return values
@@ -157,6 +162,8 @@ def fuzzy_silhouette(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     progress: bool | None = None,
 ) -> float:
@@ -165,12 +172,13 @@ def fuzzy_silhouette(
     alpha : float
         At least 0. A larger one gives less weight to rows between clusters.
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds the n × n distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds the n × n distances.
     >>> round(fc.metrics.fuzzy_silhouette([0, 1, 8, 9], [[1, 0], [1, 0], [0, 1], [0, 1]]), 2)
     0.87
     """
     alpha = inputs.check_number("alpha", alpha, at_least=0)
-    given = inputs.read_dissimilarity(X, metric, p, sample_weight, nan_policy=nan_policy)
+    given = _read_dissimilarity(locals())
     given, memberships = counted_part(given, _read_memberships(U, given.n, index=given.table.index))
     labels = inputs.read_labels(memberships.argmax(axis=1), given.n)
     return indices.weighted_silhouette(
@@ -221,9 +229,11 @@ def scores(
 
     ``pandas.DataFrame([scores(X, fit) for fit in fits])`` compares radii, values of m or methods.
 
+    X : array_like of shape (n, d)
+        The table that was fitted. It is scored in the units that were clustered.
     result : Result
         Any fit. The silhouettes use its metric; the other indices are Euclidean, on unit rows if
-        the fit was by cosine. Subtractive memberships are taken with m = 2.
+        the fit was by cosine, and none go with Gower's. Subtractive memberships have m = 2.
     silhouette_rows : int, optional
         Estimate the silhouettes from this many rows, drawn the same way each time.
     sample_weight : array_like of shape (n,), optional
@@ -235,20 +245,27 @@ def scores(
         raise TypeError(f"result must be what a fit returned; got {type(result).__name__}")
     if silhouette_rows is not None:
         inputs.check_count("silhouette_rows", silhouette_rows, 3)
-    return score_fit(X, result, silhouette_rows, sample_weight)[0]
+    return score_fit(X, aligned(result, X), silhouette_rows, sample_weight)[0]
+
+
+def _read_dissimilarity(arguments: dict[str, Any]) -> inputs.Dissimilarity:
+    """From a function's `locals()`."""
+    names = "X", "metric", "p", "sample_weight", "nan_policy", "scale", "categorical"
+    return inputs.read_dissimilarity(**{name: arguments.get(name) for name in names})  # type: ignore[arg-type]
 
 
 def _read_memberships(
     U: Any, n: int | None = None, k: int | None = None, index: Any = None
 ) -> np.ndarray:
-    return inputs.read_matrix(U, "U", (n, k), index).data
+    return inputs.read_memberships(U, "U", (n, k), index).data
 
 
 def _read_weighted(U: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
-    memberships = _read_memberships(U)
+    given = inputs.read_memberships(U, "U", (None, None))
     if sample_weight is None:
-        return memberships, NO_WEIGHTS
-    return memberships, inputs.read_weights(sample_weight, len(memberships), inputs.row_index(U))
+        return given.data, given.weights
+    weights = inputs.read_weights(sample_weight, len(given), inputs.row_index(U))
+    return given.data, given.weighted(weights)
 
 
 def _read_labelled(given: inputs.Dissimilarity, labels: Any) -> tuple[Any, np.ndarray]:
@@ -272,6 +289,8 @@ def _read_fuzzy_fit(
     m, table = inputs.check_number("m", m, at_least=1), inputs.read_table(X, nan_policy=nan_policy)
     rows = inputs.read_rows(table, sample_weight=sample_weight)
     points = inputs.read_points(centers, "centers", table)
+    if not rows.is_sparse:
+        inputs.warn_if_far(inputs.read_table(points, "centers"), column_ranges(rows), "those of X")
     return indices.FuzzyFit(
         rows, points, _read_memberships(U, len(rows), len(points), table.index), m
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import inputs
-from .exceptions import warn
+from .exceptions import held_warnings, warn
 from .fields import described
 from .inputs.columns import is_number_text, numeric_column
 from .summary import column_name
@@ -29,6 +29,43 @@ def require(result: Any, field: str, caller: str, what: str) -> None:
         holders = "result_", "best", "result"
         hint = next((f". Pass its .{name}" for name in holders if hasattr(result, name)), "")
         raise TypeError(f"{caller} needs {what}; got {type(result).__name__}{hint}")
+
+
+def names_of(result: Any) -> list[Any]:
+    """What each cluster is called and then, for the label -1, the rows that are in none."""
+    fields = fields_of(result)
+    names = result.names if "cluster_names" in fields else range(result.n_clusters)
+    has_only_empty = fields.get("n_empty") and "noise_distance" not in fields
+    return [*names, "no values" if has_only_empty else "noise"]
+
+
+def prepared(result: Any, X: Any) -> inputs.Table:
+    """Rows as the fit's own were clustered. A twin from `reference` clusters them as they are."""
+    if described(result):
+        return result._prepare(X)
+    table = inputs.read_table(X)
+    return (
+        table.matched_to(result.feature_names, result.centers.shape[1])
+        if hasattr(result, "centers")
+        else table
+    )
+
+
+def predict(result: Any, table: inputs.Table, method: str = "predict") -> np.ndarray:
+    """For rows that have been `prepared`, and have had their warnings."""
+    with held_warnings():
+        return getattr(result, method)(table if described(result) else table.matrix())
+
+
+def row_names(result: Any, X: Any = None) -> np.ndarray | None:
+    """From the column that the fit took for names: those in `X`, or else the fitted rows'."""
+    fields = fields_of(result)
+    if X is None:
+        return fields.get("row_index") and fields["row_index"].names
+    if (preparation := fields.get("preparation")) and preparation.roles and not inputs.is_sparse(X):
+        with held_warnings():
+            return preparation.row_names(inputs.RawTable(X, n_columns=preparation.n_columns))
+    return None
 
 
 def fitted_labels(result: Any, n: int) -> np.ndarray:
@@ -61,7 +98,7 @@ def own_memberships(result: Any, rows: np.ndarray, labels: np.ndarray) -> np.nda
 
 def as_matrix(X: Any, metric: str = "euclidean") -> Any:
     """`X` as an array whose rows can be picked: dense or CSR, and square if it holds distances."""
-    if (table := inputs.read_table(X)).is_sparse:
+    if (table := inputs.read_table(X)).is_sparse and not table.scaler:
         return table.values
     values = table.convert(0, table.n_rows)
     n = (1 + math.isqrt(1 + 8 * len(values))) // 2
@@ -73,6 +110,8 @@ def as_matrix(X: Any, metric: str = "euclidean") -> Any:
 
 
 def pick_rows(matrix: Any, rows: np.ndarray, metric: str) -> Any:
+    if isinstance(matrix, inputs.Table):
+        return matrix.take(rows)
     return matrix[np.ix_(rows, rows)] if metric == "precomputed" else matrix[rows]
 
 

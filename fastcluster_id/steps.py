@@ -33,23 +33,27 @@ def distances(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
 ) -> np.ndarray:
     """The distance from each row of `X` to each row of `Y`, of shape (n, k).
 
     Y : array_like of shape (k, d), optional
         The rows to measure to. By default, `X`.
     metric : str
-        {shared} Also "sqeuclidean", the only one whose result is squared. "cosine" gives 1 - cos.
+        {shared} Also "sqeuclidean", the only one whose result is squared, and "gower" for a table
+        of numbers and categories. "cosine" gives 1 - cos, and "correlation" 1 - r.
+    scale : {"standard", "range", "robust"}, optional
+        Scale each column, as a fit does, by its values in `X` and `Y` together.
     nan_policy : {"raise", "omit"}
         "omit" sums over the columns that both rows have, scaled up to all d. With none, it is NaN.
     >>> fc.distances([[0, 0], [3, 4]], [[0, 0]]).tolist()
     [[0.0], [5.0]]
     """
-    measure = inputs.check_metric(metric, p, also=("sqeuclidean",))
-    table = other = inputs.read_table(X, nan_policy=nan_policy)
-    if Y is not None:
-        other = inputs.read_table(Y, "Y", nan_policy=nan_policy)
-        other = other.matched_to(table.names, table.n_columns)
+    measure = inputs.check_metric(metric, p, also=("sqeuclidean", "gower"))
+    options = inputs.Options.of(locals())
+    both = [inputs.prepare(X, options)] * 2 if Y is None else inputs.prepare_together(X, Y, options)
+    table, other = (inputs.with_policy(each, nan_policy, measure) for each in both)
     out = inputs.allocate((table.n_rows, other.n_rows), table.dtype, "The distances", _IN_BLOCKS)
     others, root = inputs.read_rows(other, measure), inputs.takes_root(metric)
     blocks = inputs.row_blocks(table, measure, dense=others.has_gaps)
@@ -143,7 +147,7 @@ def update_centers(
     table = inputs.read_table(X, nan_policy=nan_policy)
     rows = inputs.read_rows(table, sample_weight=sample_weight)
     inputs.check_columns(table, rows)
-    given = inputs.read_matrix(
+    given = inputs.read_memberships(
         memberships, "memberships", (len(rows), None), table.index, signed=m == 1
     )
     return given_passes.centers_of(
@@ -286,5 +290,7 @@ def _costs(
     m, measure = inputs.check_number("m", m, at_least=1), inputs.check_metric(metric, p)
     rows = inputs.read_rows(table, measure, sample_weight)
     points = inputs.read_points(centers, "centers", table, measure)
-    given = inputs.read_matrix(memberships, "memberships", (len(rows), len(points)), table.index)
+    given = inputs.read_memberships(
+        memberships, "memberships", (len(rows), len(points)), table.index
+    )
     return given_passes.cost_given(rows, measure, points, given, m)

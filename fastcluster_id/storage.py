@@ -12,16 +12,22 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from . import inputs
-from .fields import along, described
+from .fields import described, is_record, matrices
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save(result: Any, path: str | os.PathLike[str]) -> None:
     result.__post_init__()  # its arrays can have been changed in place
-    every = {name: getattr(result, name) for name in described(result)}
-    # NumPy would store an empty tuple of names as floats.
-    values = {n: v for n, v in every.items() if v is not None and not (type(v) is tuple and not v)}
+    values: dict[str, Any] = {}
+    for name, field in described(result).items():
+        value = getattr(result, name)
+        if value is None or (type(value) is tuple and not value):  # NumPy would make floats of it
+            continue
+        if is_record(field):
+            values |= {f"{name}.{part}": array for part, array in value.to_arrays().items()}
+        elif name != "scaled_centers" or value is not result.centers:
+            values[name] = value
     if any(map(inputs.is_dask, values.values())):
         raise ValueError(
             "This result's labels are a lazy Dask array, which may not fit in memory. Pass "
@@ -93,9 +99,14 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def _read_result(archive: zipfile.ZipFile, kinds: Mapping[str, Any]) -> Any:
     cls = kinds[inputs.check_choice("kind", _read_array(archive, "kind").item(), kinds)]
     values = {name: _read_array(archive, name) for name in _read_array(archive, "fields").tolist()}
+    for name, field in described(cls).items():
+        if keys := [key for key in values if key.startswith(f"{name}.")]:
+            parts = {key.partition(".")[2]: values.pop(key) for key in keys}
+            values[name] = field.type.from_arrays(parts)  # type: ignore[attr-defined]
     absent = {field.name: None for field in fields(cls) if field.default is MISSING}
     result = cls(**absent | values)
-    for name in along(cls, "n")[1:]:  # the result has checked its labels
-        if name in values and not 0 <= values[name].min() <= values[name].max() < np.inf:
+    for name in values.keys() & matrices(cls):
+        matrix = values[name][result.labels >= 0] if result.n_empty else values[name]
+        if matrix.size and not 0 <= matrix.min() <= matrix.max() < np.inf:
             raise ValueError(f"{name} is out of range")
     return result

@@ -12,17 +12,47 @@ import numpy as np
 from . import inputs, reporting
 from .extras import needs
 from .helptext import document as _document
+from .matching import aligned
 from .reporting import NOISE, Column
 from .summary import column_name
 
 with needs("fastcluster_id.tables", "pandas", "tables"):
     import pandas as pd
 
-__all__ = ["members", "profiles"]
+__all__ = ["centers", "members", "profiles"]
 
 _STATISTICS = "mean", "median", "std", "min", "max", "sum"
 _SINGULARS = {"memberships": "membership", "typicalities": "typicality"}
 _BLOCK_ENTRIES = 2**22
+
+
+def centers(result: Any) -> pd.DataFrame:
+    """List each cluster's centre under the table's own columns.
+
+    Numbers are in their units, and a category has its commonest level. Where centres are rows that
+    have names, "center" gives those.
+
+    result : Result
+        What a fit with centres returned.
+    >>> fc.tables.centers(fc.kmeans([0, 1, 8, 9], 2, scale="range").named(1))["x0"].to_dict()
+    {1: 0.5, 2: 8.5}
+    """
+    what = "the result of a fit with centres; for a hierarchical one, use tables.profiles"
+    reporting.require(result, "labels", "tables.centers", what)
+    reporting.require(result, "centers", "tables.centers", what)
+    fields, clusters = reporting.fields_of(result), _clusters(result, np.arange(result.n_clusters))
+    if fields.get("metric") == "precomputed":
+        raise ValueError("A fit of precomputed distances has no columns. Use tables.profiles")
+    ours, rows = {}, fields.get("row_index")
+    if "center_indices" in fields and rows is not None:
+        names = rows.index if rows.names is None else rows.names
+        if rows.names is not None or names.dtype.kind not in "iu":
+            ours["center"] = list(names[result.center_indices])
+    encoding = fields.get("preparation") or inputs.Preparation.unscaled_for(
+        result.feature_names, result.centers.shape[1]
+    )
+    theirs = [(source.name, values) for source, values in encoding.decoded(result.centers)]
+    return _frame([*ours.items(), *_apart(theirs, ours)], pd.Index(clusters, name="cluster"))
 
 
 def members(X: Any, result: Any) -> pd.DataFrame:
@@ -31,22 +61,26 @@ def members(X: Any, result: Any) -> pd.DataFrame:
     The columns are "cluster", then whichever of these the result has: "membership" in that cluster,
     "membership_0" and so on, "typicality_0" and so on, "noise_membership", and "is_center" where
     centres are rows. If no index tells the rows apart by name, the text columns of `X` come first.
+    Clusters go by the names that `named` gave them.
 
     X : data frame or array_like with n rows
-        Any table with the fitted rows in their order, such as the unscaled one with its text.
+        Any table with the fitted rows, matched by their names or index, or else in their order.
     result : Result
         What any fit returned.
     >>> fc.tables.members([0, 1, 8, 9], fc.kmeans([0, 1, 8, 9], 2))["cluster"].tolist()
     [0, 0, 1, 1]
     """
-    columns, index, labels = _read(X, result, "members")
+    columns, index, labels, result = _read(X, result, "members")
+    names = reporting.names_of(result)
     rows, fields = np.arange(len(labels)), reporting.fields_of(result)
-    ours: dict[str, Any] = {"cluster": labels.astype(np.int64)}
+    ours: dict[str, Any] = {"cluster": _clusters(result, labels)}
     if (own := reporting.own_memberships(result, rows, labels)) is not None:
         ours["membership"] = own
     for name, singular in _SINGULARS.items():
         if (matrix := fields.get(name)) is not None:
-            ours |= {f"{singular}_{j}": values for j, values in enumerate(np.asarray(matrix).T)}
+            ours |= {
+                f"{singular}_{names[j]}": values for j, values in enumerate(np.asarray(matrix).T)
+            }
     if (noise := reporting.noise_memberships(result)) is not None:
         ours["noise_membership"] = noise
     if "center_indices" in fields:
@@ -59,11 +93,11 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
     """Describe each cluster by its "size", its "share" of the rows, and each column of `X`.
 
     Each row counts once, in the cluster of its label, and missing values are passed over. A column
-    of text gives its commonest value, and one that names the rows is left out. Where centres are
-    rows, "center" names them. Noise comes last, as cluster -1.
+    of text or categories gives its commonest value, and one that names the rows is left out. Where
+    centres are rows, "center" names them. Rows that are in no cluster come last, as cluster -1.
 
     X : data frame or array_like with n rows
-        Any table with the fitted rows in their order, such as the unscaled one with its text.
+        Any table with the fitted rows, matched by their names or index, or else in their order.
     result : Result
         What any fit returned.
     statistic : {"mean", "median", "std", "min", "max", "sum"}
@@ -71,13 +105,12 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
     >>> fc.tables.profiles([0, 1, 8, 9], fc.kmeans([0, 1, 8, 9], 2))["x0"].tolist()
     [0.5, 8.5]
     """
-    columns, index, labels = _read(X, result, "profiles")
+    columns, index, labels, result = _read(X, result, "profiles")
     inputs.check_choice("statistic", statistic, _STATISTICS)
-    clusters = pd.Index(
-        [*range(result.n_clusters), *[NOISE] * int(NOISE in labels)], name="cluster"
-    )
+    present = np.array([*range(result.n_clusters), *[NOISE] * int(NOISE in labels)])
+    clusters = pd.Index(_clusters(result, present), name="cluster")
     places = np.where(labels == NOISE, result.n_clusters, labels).astype(np.intp)
-    groups = pd.Categorical.from_codes(places, clusters)
+    groups = pd.Categorical.from_codes(places, present)
     sizes = np.bincount(places, minlength=len(clusters))
     ours: dict[str, Any] = {"size": sizes, "share": sizes / len(labels)}
     if (centers := reporting.fields_of(result).get("center_indices")) is not None:
@@ -87,21 +120,41 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
         names = [column_name(None, f) for f in range(X.shape[1])]
         return _frame([*ours.items()], clusters).join(pd.DataFrame(values, clusters, names))
 
-    theirs = []
+    theirs, kinds = [], _kinds(result)
     for column in reporting.without_misread(columns):
-        if column.is_numeric:
+        if (kind := kinds.get(str(column.header), "numbers")) in ("names", "empty"):
+            continue
+        if column.is_numeric and kind == "numbers":
             theirs.append((column.header, _summarize(column.values, groups, statistic)[:, 0]))
         elif (commonest := _commonest(column, places, len(clusters))) is not None:
             theirs.append((column.header, commonest))
     return _frame([*ours.items(), *_apart(theirs, ours)], clusters)
 
 
-def _read(X: Any, result: Any, name: str) -> tuple[list[Column], pd.Index, np.ndarray]:
+def _clusters(result: Any, labels: np.ndarray) -> Any:
+    """Labels as what the clusters are called: numbers, of which -1 stays, or ordered categories."""
+    *names, other = reporting.names_of(result)
+    if not isinstance(names[0], str):
+        return np.array([*names, NOISE], np.int64)[labels]
+    names += [f"({other})" if other in names else other] * int(NOISE in labels)
+    return pd.Categorical.from_codes(labels % len(names), names, ordered=True)
+
+
+def _kinds(result: Any) -> dict[str, str]:
+    """What the fit took each named column for."""
+    preparation: Any = reporting.fields_of(result).get("preparation")
+    is_named = preparation and preparation.roles and preparation.columns
+    return {source.name: source.role.kind for source in preparation.sources} if is_named else {}
+
+
+def _read(X: Any, result: Any, name: str) -> tuple[list[Column], pd.Index, np.ndarray, Any]:
+    """The columns and index of `X`, and the labels and the result in the order of its rows."""
     reporting.require(result, "labels", f"tables.{name}", "X and then the result of a fit")
     columns = [] if inputs.is_sparse(X) else reporting.read_columns(X)
+    result = aligned(result, X)
     labels = reporting.fitted_labels(result, len(columns[0].values) if columns else X.shape[0])
     index = inputs.row_index(X)
-    return columns, pd.RangeIndex(len(labels)) if index is None else index.copy(), labels
+    return columns, pd.RangeIndex(len(labels)) if index is None else index.copy(), labels, result
 
 
 def _text(column: Column) -> Any:

@@ -22,9 +22,9 @@ CMEANS = [name for name in FITS if issubclass(KINDS[name], CMeansResult)]
 MEANS = ["kmeans", *CMEANS]
 #: The fits whose clusters have covariances, and so no choice of metric.
 SHAPED = [name for name in CMEANS if issubclass(KINDS[name], CovarianceResult)]
-#: The fits that can leave out missing values.
+#: The fits with centres that can leave out missing values.
 OMITTING = [
-    name for name in FITS if "nan_policy" in inspect.signature(getattr(fc, name)).parameters
+    name for name in WITH_CENTERS if "nan_policy" in inspect.signature(getattr(fc, name)).parameters
 ]
 
 LINKAGES = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
@@ -50,6 +50,9 @@ overlapping_clusters = pytest.mark.filterwarnings(
     "ignore::fastcluster_id.CoincidentCentersWarning",
     "ignore::fastcluster_id.AdaptedDefaultWarning",
 )
+
+#: For tests that predict outliers on purpose.
+far_rows = pytest.mark.filterwarnings("ignore:Every row of .* lies far outside")
 
 
 def unshaped(names):

@@ -15,7 +15,7 @@ LAYERS = [
     "passes",
     "inputs",
     "fields",
-    "distributed filling storage summary",
+    "distributed filling matching storage summary",
     "reporting results",
     "algorithms",
     "steps validity",

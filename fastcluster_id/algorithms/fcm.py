@@ -34,6 +34,8 @@ def fcm(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,

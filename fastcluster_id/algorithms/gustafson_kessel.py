@@ -62,6 +62,8 @@ def gustafson_kessel(
     keep_memberships: bool = True,
     init: str | ArrayLike = "auto",
     n_init: int = 1,
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,

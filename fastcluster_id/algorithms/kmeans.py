@@ -43,6 +43,7 @@ def predict_nearest(table: inputs.Table, metric: Metric, centers: Array) -> Arra
     labels = np.empty(table.n_rows, LABEL)
     for block, rows in inputs.row_blocks(table, metric):
         rows.start(label_nearest, metric, centers, labels[block])
+        rows.mark_empty(labels[block])
     return labels
 
 
@@ -58,6 +59,8 @@ def kmeans(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,
@@ -85,13 +88,13 @@ def kmeans(
     if problem.rows is not problem.all_rows:
         labels = nearest_labels(problem.all_rows, problem.metric, run.centers)
     problem.warn_unless(run.converged, "K-means")
-    return KMeansResult(
+    fields = problem.fields(
         centers=run.centers.astype(problem.rows.dtype),
         labels=labels,
         objective_history=np.array(run.history),
         converged=run.converged,
-        **problem.description,
     )
+    return KMeansResult(**fields)
 
 
 def _fit(problem: Problem, centers: Array) -> tuple[Run, Array]:

@@ -55,7 +55,6 @@ class NoiseFCMResult(CMeansResult, kind="noise_fcm"):
         The value that was used.
     """
 
-    labels: np.ndarray = declare(int, "n", optional=True, index_of="k", at_least=-1)
     noise_distance: float = declare(float, above=0, at_most=1e150, shown="noise distance {:.4g}")
 
     _model_class = NoiseModel
@@ -83,6 +82,8 @@ def noise_fcm(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,

@@ -12,7 +12,8 @@ from ..engine.stage import Array
 from ..exceptions import ConvergenceWarning, warn
 from ..passes.gaps import warn_of_lopsided_gaps
 from ..passes.repeats import with_repeats_merged
-from ..passes.rows import Metric, Rows, dominant_column
+from ..passes.rows import Metric, Rows
+from .fitted import fitted_fields
 from .starts.sampling import rows_for_starts, without_blanks
 from .starts.search import search_centers
 from .starts.seeding import kmeans_plusplus
@@ -66,6 +67,10 @@ class Problem:
             return rows.take(distinct_rows(rows, self.k, self.rng))
         return rows.take(rows.start(kmeans_plusplus, self.metric, self.k, self.rng))
 
+    def fields(self, **found: Any) -> dict[str, Any]:
+        """All that its result has."""
+        return fitted_fields(self.table, self.all_rows, self.metric, found | self.description)
+
     def warn_unless(self, converged: bool, method: str) -> None:
         if self.tol > 0 and not converged:
             warn(
@@ -88,7 +93,7 @@ def read_problem(arguments: dict[str, Any], starts: tuple[str, ...] = STARTS) ->
         arguments["sample_weight"],
         arguments.get("nan_policy", ...),
     )
-    table, rows = read_rows_or_chunks(X, measure, weights, k, policy)
+    table, rows = read_rows_or_chunks(X, measure, weights, k, policy, inputs.Options.of(arguments))
     if rows.is_sparse:
         inputs.check_fits(
             (8 * k, rows.n_columns), float, "The centres and their sums", _FEWER_COLUMNS
@@ -100,9 +105,8 @@ def read_problem(arguments: dict[str, Any], starts: tuple[str, ...] = STARTS) ->
         init, n_init = inputs.read_points(init, "init", table, measure), 1
         if len(init) != k:
             raise ValueError(f"init must have a row for each of {k} clusters; got {len(init)} rows")
-    description = {"feature_names": table.names, "metric": metric, "p": p and float(p)}
+    description = {"metric": metric, "p": p and float(p)}
     description["nan_policy"] = table.nan_policy or "raise"
-    description["dominant_column"] = dominant_column(rows, measure)
     if inputs.is_auto(init):
         warn_of_lopsided_gaps(rows, measure)
     merged = inputs.is_auto(init) and isinstance(rows, Rows) and with_repeats_merged(rows)

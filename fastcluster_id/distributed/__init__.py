@@ -9,19 +9,33 @@ from ..passes.rows import Metric, Rows
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+_AS_IT_IS = inputs.Options()
+
 
 def read_rows_or_chunks(
-    X: Any, metric: Metric, sample_weight: Any, k: int = 1, nan_policy: Any = ...
+    X: Any,
+    metric: Metric,
+    sample_weight: Any,
+    k: int = 1,
+    nan_policy: Any = ...,
+    options: inputs.Options = _AS_IT_IS,
 ) -> tuple[inputs.Table, Rows]:
     if inputs.is_dask(X):
         from .reading import read_chunks
 
-        return read_chunks(X, metric, sample_weight, k, nan_policy)
-    table = inputs.read_table(X, nan_policy=nan_policy)
+        return read_chunks(X, metric, sample_weight, k, nan_policy, options)
+    table = inputs.read_table(inputs.prepare(X, options, sample_weight), nan_policy=nan_policy)
     rows = inputs.read_rows(table, metric, sample_weight)
     inputs.check_columns(table, rows)
-    inputs.check_totals(rows)
+    if table.preparation is None:  # which has looked before scaling
+        inputs.check_totals(rows)
     return table, rows
+
+
+def transform_lazily(result: Any, X: Any) -> Any:
+    from .predict import predict_lazily
+
+    return predict_lazily(result, "transform", X)
 
 
 def lazy_on_dask(method: Method) -> Method:

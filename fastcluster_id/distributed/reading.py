@@ -13,10 +13,15 @@ import numpy as np
 from .. import inputs
 from ..engine.parallel import one_thread
 from ..engine.stage import Array
+from ..exceptions import held_warnings
 from ..inputs.columns import first_row
+from ..inputs.preparing import Part, learn
 from ..passes.gaps import GappyRows, gappy_rows
-from ..passes.rows import Metric, Rows, magnitudes, pilot_size, weights_fit_float32
+from ..passes.rows import NO_WEIGHTS, Metric, Rows, magnitudes, pilot_size, weights_fit_float32
 from .rows import Chunk, DaskRows, fingerprint, join
+
+#: Of one column, for each chunk to report.
+_MOST_LEVELS = 4096
 
 
 class _Findings(NamedTuple):
@@ -29,6 +34,7 @@ class _Findings(NamedTuple):
     sample: Any
     layout: inputs.Table
     has_gaps: bool
+    n_empty: int
 
 
 def row_blocks(X: Any) -> tuple[list[Any], list[float]]:
@@ -66,7 +72,7 @@ def known_lengths(blocks: list[Any], lengths: list[float]) -> list[int]:
 
 
 def read_chunks(
-    X: Any, metric: Metric, sample_weight: Any, k: int, nan_policy: Any
+    X: Any, metric: Metric, sample_weight: Any, k: int, nan_policy: Any, options: inputs.Options
 ) -> tuple[inputs.Table, Any]:
     """A table that only describes the columns, and the rows."""
     blocks, given_lengths = row_blocks(X)
@@ -77,13 +83,25 @@ def read_chunks(
     weights = _weight_blocks(sample_weight, lengths)
     firsts = np.cumsum([0, *lengths[:-1]]).tolist()
 
-    # Errors come back as values, so that the first chunk's is raised whichever ends first.
-    check = dask.delayed(partial(_check_chunk, nan_policy), traverse=False)
+    def on_chunks(work: Callable[..., Any], *each: list[Any]) -> list[Any]:
+        run = dask.delayed(partial(_or_error, work), traverse=False)
+        found = dask.compute(*map(run, firsts, blocks, weights, *each))
+        for outcome in found:
+            if isinstance(outcome, Exception):
+                raise outcome
+        return list(found)
+
+    if options.are_given:
+        preparation = learn(
+            lambda work: on_chunks(partial(_on_part, work, options)), options, _MOST_LEVELS
+        )
+        prepare = dask.delayed(partial(_prepared, preparation, options), traverse=False)
+        blocks = list(map(prepare, blocks))
     counts = [1 + pilot_size(k) * length // n for length in lengths]
-    found = dask.compute(*map(check, blocks, weights, firsts, [metric] * len(blocks), counts))
-    for findings in found:
-        if isinstance(findings, Exception):
-            raise findings
+    found = on_chunks(check := partial(_check_chunk, nan_policy, metric), counts)
+    if n_empty := sum(f.n_empty for f in found):  # then every chunk needs weights
+        weights = list(map(dask.delayed(_without_empty_rows), blocks, weights))
+        found = on_chunks(check, counts)
     inputs.read_weights([findings.heaviest for findings in found], len(found))
     total_weight, marks = sum(f.weight for f in found), [f.mark for f in found]
     chunks = list(map(Chunk, blocks, weights, firsts, lengths, marks))
@@ -98,7 +116,45 @@ def read_chunks(
         if not any(f.has_gaps for f in found):
             sample = Rows(sample.data, sample.weights, sample.scales, False)
     sizes = total_weight, sum(f.n_counted for f in found)
-    return table, DaskRows(chunks, all_lengths, fits_float32, *sizes, (pilot, sample))
+    rows = DaskRows(chunks, all_lengths, fits_float32, *sizes, (pilot, sample), metric.centers_rows)
+    rows.n_empty = n_empty
+    return table, rows
+
+
+def _or_error(work: Callable[..., Any], first: int, *arguments: Any) -> Any:
+    """Errors come back as values, so that the first chunk's is raised whichever ends first."""
+    try:
+        return with_row_offset(first, work, *arguments)
+    except (ValueError, TypeError) as error:
+        return error
+
+
+def _read_weights(weights: Any, n: int) -> Array:
+    if weights is None:
+        return NO_WEIGHTS
+    return inputs.read_vector(weights, "sample_weight", n, "row", at_least=0)
+
+
+def _on_part(
+    work: Callable[[Part], Any], options: inputs.Options, values: Any, weights: Any
+) -> Any:
+    return work(Part(values, options, _read_weights(weights, len(values))))
+
+
+def _prepared(
+    preparation: inputs.Preparation, options: inputs.Options, values: Any
+) -> inputs.Table:
+    with held_warnings():  # a chunk can hold nothing but the rarest levels
+        table = preparation.encode(inputs.RawTable(values)) if preparation.roles else values
+    table = preparation.attach(inputs.read_table(table))
+    return table if options.applies_scale else table.unscaled()
+
+
+def _without_empty_rows(values: Any, weights: Any) -> Array:
+    table = inputs.read_table(values)
+    with one_thread():
+        has_values = ~np.isnan(table.convert(0, table.n_rows)).all(axis=1)
+    return has_values * (1.0 if weights is None else np.ravel(weights))
 
 
 def _weight_blocks(weights: Any, lengths: list[int]) -> list[Any]:
@@ -121,31 +177,20 @@ def _weight_blocks(weights: Any, lengths: list[int]) -> list[Any]:
 
 
 def _check_chunk(
-    nan_policy: Any, values: Any, weights: Any, first: int, metric: Metric, count: int
-) -> Any:
-    def check() -> _Findings:
-        table = replace(inputs.read_table(values, nan_policy=nan_policy), is_densified=True)
-        # As a block of a longer table, it is spared the rules that hold for the whole.
-        rows = inputs.read_rows(
-            replace(table, n_rows=table.n_rows + 1), metric, block=slice(table.n_rows)
-        )
-        heaviest, fits_float32, has_gaps = 1.0, rows.fits_float32, rows.has_gaps
-        if weights is not None:
-            rows.weights = inputs.read_vector(
-                weights, "sample_weight", len(rows), "row", at_least=0
-            )
-            heaviest = rows.weights.max()
-            fits_float32 = fits_float32 and weights_fit_float32(
-                rows.weights, magnitudes(rows.data, skips_nan=True)[1]
-            )
-        if table.nan_policy == "omit":  # for the columns' sums, with the weights
-            rows = gappy_rows(rows.data, rows.weights, metric.cosine, fits_float32)
-        pilot = rows.spread(count) if heaviest else np.empty(0, np.intp)
-        facts = fits_float32, rows.total_weight, rows.n_counted, heaviest, fingerprint(rows.data)
-        layout = replace(table, values=[], index=None)
-        return _Findings(*facts, pilot, rows.subset(pilot), layout, has_gaps)
-
-    try:
-        return with_row_offset(first, check)
-    except (ValueError, TypeError) as error:
-        return error
+    nan_policy: Any, metric: Metric, values: Any, weights: Any, count: int
+) -> _Findings:
+    table = replace(inputs.read_table(values, nan_policy=nan_policy), is_densified=True)
+    # As a block of a longer table, it is spared the rules that hold for the whole.
+    longer = replace(table, n_rows=table.n_rows + 1)
+    rows = inputs.read_rows(longer, metric, block=slice(table.n_rows))
+    heaviest, fits_float32, gaps = 1.0, rows.fits_float32, (rows.has_gaps, rows.n_empty)
+    rows.weights = _read_weights(weights, len(rows))
+    if rows.has_weights:
+        heaviest, largest = rows.weights.max(), magnitudes(rows.data, skips_nan=True)[1]
+        fits_float32 = fits_float32 and weights_fit_float32(rows.weights, largest)
+    if table.nan_policy == "omit":  # for the columns' sums, with the weights
+        rows = gappy_rows(rows.data, rows.weights, metric.cosine, fits_float32)
+    pilot = rows.spread(count) if heaviest else np.empty(0, np.intp)
+    facts = fits_float32, rows.total_weight, rows.n_counted, heaviest, fingerprint(rows.data)
+    layout = replace(table, values=[], index=None, row_names=None, source=None)
+    return _Findings(*facts, pilot, rows.subset(pilot), layout, *gaps)

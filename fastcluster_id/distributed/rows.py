@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import dask
@@ -17,6 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 from .. import inputs
 from ..engine.parallel import one_thread
 from ..engine.stage import Array
+from ..passes.columns import center_rows
 from ..passes.gaps import gappy_rows
 from ..passes.rows import NO_WEIGHTS, Rows, first_rows, inverse_lengths, read_only
 
@@ -50,10 +52,12 @@ def fingerprint(data: Array) -> int:
     return zlib.crc32(data[:: 1 + len(data) // 64].astype(np.float64).tobytes())
 
 
-def _open(values: Any, weights: Any, mark: int, like: Rows) -> Rows:
+def _open(values: Any, weights: Any, mark: int, like: Rows, centers_rows: bool) -> Rows:
     """A chunk whose values have been checked before."""
     table = inputs.read_table(values)
-    data = read_only(table.convert(0, table.n_rows).astype(like.dtype, copy=False))
+    data = table.convert(0, table.n_rows)
+    data = center_rows(data, np.empty_like(data)) if centers_rows else data
+    data = read_only(data.astype(like.dtype, copy=False))
     if fingerprint(data) != mark:
         raise ValueError(
             "X must give the same rows in the same order each time it is computed, which it does "
@@ -91,6 +95,7 @@ class DaskRows:
     """What the loops use of `Rows`. The few rows that are fetched are kept."""
 
     is_sample = is_sparse = has_blanks = False
+    n_empty = 0
 
     def __init__(
         self,
@@ -100,6 +105,7 @@ class DaskRows:
         weight: float,
         n_counted: int,
         pilot: tuple[Array, Rows],
+        centers_rows: bool,
     ) -> None:
         self.chunks, self.fits_float32, self.total_weight = chunks, fits_float32, weight
         self.n_counted = n_counted
@@ -109,7 +115,7 @@ class DaskRows:
         self._fetched = pilot[1]
         self.dtype, self.n_columns = self._fetched.dtype, self._fetched.n_columns
         like = replace(self._fetched.subset(slice(0)), fits_float32=fits_float32)
-        self.opener = partial(_open, like=like)
+        self.opener = partial(_open, like=like, centers_rows=centers_rows)
         self.has_gaps, self.row_bytes = like.has_gaps, like.row_bytes
 
     def __len__(self) -> int:
@@ -145,6 +151,14 @@ class DaskRows:
     def lazy(self, work: Callable[[Rows], Array], dtype: Any, *width: int) -> Any:
         """A Dask array of what `work` gives for each row."""
         return stack_blocks(self.tasks(work), self._lengths, dtype, *width)
+
+    def mark_empty(self, values: Any) -> Any:
+        if not self.n_empty:
+            return values
+        is_empty = self.lazy(attrgetter("is_empty"), bool)
+        if values.ndim == 1:
+            return da.where(is_empty, -1, values).astype(values.dtype)
+        return da.where(is_empty[:, None], np.nan, values).astype(values.dtype)
 
     def blocks_of(self, values: Any) -> list[Any]:
         """Each chunk's delayed part of what `lazy` gave."""

@@ -17,6 +17,8 @@ Labels = Annotated[np.ndarray, types.int32]
 Values = Annotated[np.ndarray, types.int32]
 #: The bits of floats.
 Words = Annotated[np.ndarray, types.uint32, types.uint64]
+#: Eight flags to an entry.
+Bytes = Annotated[np.ndarray, types.uint8]
 #: Arguments that are only handed on, to a stage that checks them.
 Forwarded = Annotated[tuple[Any, ...], *types.integer_domain]
 

@@ -42,19 +42,27 @@ class Estimator(BaseEstimator):
         tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         tags.input_tags.sparse = not self._is_precomputed
         tags.input_tags.allow_nan = self._omits
+        tags.input_tags.categorical = tags.input_tags.string = self._takes_categories
         return tags
 
     @property
     def _omits(self) -> bool:
-        return str(getattr(self, "nan_policy", None)) == "omit"
+        return str(getattr(self, "nan_policy", None)) == "omit" or self._metric == "gower"
+
+    @property
+    def _metric(self) -> str:
+        return str(getattr(self, "metric", None))
+
+    @property
+    def _takes_categories(self) -> bool:
+        return getattr(self, "categorical", None) is not None or self._metric == "gower"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")  # a fit that failed has set n_features_in_ already
 
     @property
     def _is_precomputed(self) -> bool:
-        metric = getattr(self, "metric", None)
-        return isinstance(metric, str) and metric == "precomputed"
+        return self._metric == "precomputed"
 
     @contextmanager
     def _reading(self, X: Any, *, reset: bool = False) -> Iterator[Any]:
@@ -67,6 +75,11 @@ class Estimator(BaseEstimator):
             )
         naming = {"estimator": self, "input_name": "X", "accept_sparse": not self._is_precomputed}
         X = inputs.unbatched(X)  # or scikit-learn would not see its names
+        if self._takes_categories:  # scikit-learn's conversion would refuse them
+            values = X if hasattr(X, "shape") else np.asarray(X, object)
+            validate_data(self, values, reset=reset, skip_check_array=True)
+            yield values
+            return
         values = (
             X
             if _is_numeric_frame(X)
@@ -77,8 +90,9 @@ class Estimator(BaseEstimator):
             if reset:
                 yield values
             else:  # scikit-learn compares only names that are text, so years would go unmatched
-                table = inputs.read_table(values)
-                yield table.matched_to(self.result_.feature_names, self.n_features_in_)
+                fit = self.result_
+                names = fit.preparation.columns if fit.preparation else fit.feature_names
+                yield inputs.read_table(values).matched_to(names, self.n_features_in_)
         except ValueError as error:
             # Only refused data is scanned again, to begin with scikit-learn's words if it has any.
             rules = {"ensure_non_negative": self._is_precomputed, "estimator": None}
@@ -177,9 +191,9 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             return self._model.predict(X)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Each row's distance to each centre, in the fit's metric, of shape (n, k)."""
+        """Each row's distance to each centre, in the fit's metric and scaling, of shape (n, k)."""
         with self._reading(X) as X:
-            return self._distances(X)
+            return self._distances(self.result_._read(X))
 
     @property
     def _model(self) -> Any:
@@ -189,7 +203,7 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         else each cluster has then follows its centre, unless that was changed too.
         """
         fit, k = self.result_, self._n_features_out
-        held = {name: repeat_last(getattr(fit, name), k) for name in along(fit, "k")}
+        held = {name: repeat_last(getattr(fit, name), k) for name in _per_cluster(fit)}
         changed = {
             name: value
             for name in held
@@ -198,7 +212,7 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         }
         if "centers" in changed:
             table = inputs.read_table(changed["centers"], "cluster_centers_")
-            centers = inputs.read_rows(table.matched_to(None, self.n_features_in_)).data
+            centers = inputs.read_rows(table.matched_to(None, fit.centers.shape[1])).data
             places = {center: j for j, center in enumerate(map(tuple, held["centers"].tolist()))}
             order = [places.get(center, -1) for center in map(tuple, centers.tolist())]
             if min(order) >= 0:
@@ -209,19 +223,27 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _attribute(self, name: str) -> Any:
         return getattr(self, "cluster_centers_" if name == "centers" else f"{name}_", None)
 
-    def _distances(self, X: Any) -> np.ndarray:
-        metric, p = self.result_._distance
-        policy = getattr(self.result_, "nan_policy", "raise")
-        return distances(X, self.cluster_centers_, metric=metric, p=p, nan_policy=policy)
+    def _distances(self, table: inputs.Table) -> np.ndarray:
+        fit, centers = self.result_, self.cluster_centers_
+        if fit.preparation is not None:
+            with held_warnings():
+                centers = fit._read(fit._as_table(centers))
+        (metric, p), policy = fit._distance, getattr(fit, "nan_policy", "raise")
+        return distances(table, centers, metric=metric, p=p, nan_policy=policy)  # type: ignore[arg-type]
 
     def _publish(self, result: Any, k: int) -> None:
         super()._publish(result, k)
         self._n_features_out = k
         self.cluster_centers_ = repeat_last(result.centers, k)
-        for name in along(result, "k")[1:]:  # the first is the centres
+        for name in _per_cluster(result) - {"centers"}:
             setattr(self, f"{name}_", repeat_last(getattr(result, name), k))
         for name in described(result).keys() & self._arguments().keys() - _AS_GIVEN:
             setattr(self, f"{name}_", getattr(result, name))  # the value that was used
+
+
+def _per_cluster(result: Any) -> set[str]:
+    """The fields that a user may change, and that have an entry for each cluster."""
+    return set(along(result, "k")) - {"cluster_names", "scaled_centers"}
 
 
 def repeat_last(values: np.ndarray, k: int) -> np.ndarray:

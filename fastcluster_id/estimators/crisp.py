@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_array
 
 from .. import inputs
 from ..algorithms.hierarchical import hierarchical
 from ..algorithms.kmeans import kmeans
 from ..algorithms.kmedoids import kmedoids
+from ..exceptions import held_warnings
 from .base import CenterClusterer, Clusterer, for_each_row, repeat_last
 
 _SCORE_BLOCK_ENTRIES = 2**20
@@ -29,19 +29,20 @@ class _NearestCenter(CenterClusterer):
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the objective of the rows of `X` at the fitted centres, so higher is better."""
         with self._reading(X) as X:
-            table = inputs.read_table(X)
+            table = self.result_._read(X)
             costs = np.empty(table.n_rows)
             step = max(1, _SCORE_BLOCK_ENTRIES // max(self.cluster_centers_.shape))
             step = _SCORE_BLOCK_ENTRIES // len(self.cluster_centers_) if table.is_sparse else step
             for start in range(0, table.n_rows, step):
-                part = slice(start, min(start + step, table.n_rows))
-                block = table.values[part] if table.is_sparse else table.convert(start, part.stop)
-                costs[part] = self._costs(block)
+                with held_warnings():  # the whole table has had them
+                    costs[start : start + step] = self._costs(
+                        table.take(slice(start, start + step))
+                    )
         if sample_weight is not None:
             costs *= inputs.read_weights(
                 for_each_row(sample_weight, len(costs)), len(costs), table.index
             )
-        return -float(costs.sum())
+        return -float(np.nansum(costs))  # a row without any value has none
 
     def _publish(self, result: Any, k: int) -> None:
         super()._publish(result, k)
@@ -83,12 +84,14 @@ class KMeans(_NearestCenter):
     metric: str = "euclidean"
     p: float | None = None
     nan_policy: str = "raise"
+    scale: str | None = None
+    categorical: Any = None
     random_state: Any = 0
     progress: bool | None = None
 
     def _costs(self, X: Any) -> np.ndarray:
-        shares = 1 if inputs.is_sparse(X) else (X == X).mean(axis=1)
-        return shares * super()._costs(X) ** (1 if self.result_.metric == "cosine" else 2)
+        shares = inputs.read_rows(X).shares if self._omits else 1
+        return shares * super()._costs(X) ** (1 if self.result_._metric.cosine else 2)
 
     def _arguments(self) -> dict[str, Any]:
         arguments = super()._arguments()
@@ -101,14 +104,16 @@ class KMeans(_NearestCenter):
     def _call(self, X: Any, arguments: dict[str, Any]) -> Any:
         if not callable(init := arguments["init"]):
             return kmeans(X, **arguments)
-        rows = check_array(X, "csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
-        table: Any = replace(inputs.read_table(rows), names=inputs.read_table(X).names)
+        table: Any = inputs.prepare(X, inputs.Options.of(arguments), arguments["sample_weight"])
+        rows, units = table.matrix(), table.preparation
         seed = np.random.default_rng(inputs.check_random_state(self.random_state)).integers(2**32)
         state = np.random.RandomState(seed)
         starts = (
             init(rows, self.n_clusters, random_state=state)
             for _ in range(inputs.check_count("n_init", arguments["n_init"]))
         )
+        if units is not None:  # the callable sees the rows as they are clustered
+            starts = (units.attach(inputs.read_table(units.unscaled(s))) for s in starts)
         fits = (kmeans(table, **arguments | {"init": start}) for start in starts)
         return min(fits, key=lambda fit: fit.objective)
 
@@ -138,6 +143,8 @@ class KMedoids(_NearestCenter):
     metric: str = "euclidean"
     p: float | None = None
     nan_policy: str = "raise"
+    scale: str | None = None
+    categorical: Any = None
     random_state: Any = 0
     progress: bool | None = None
 
@@ -187,6 +194,9 @@ class HierarchicalClustering(Clusterer):
     linkage: str | None = None
     metric: str = "euclidean"
     p: float | None = None
+    nan_policy: str = "raise"
+    scale: str | None = None
+    categorical: Any = None
     progress: bool | None = None
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
@@ -201,6 +211,6 @@ class HierarchicalClustering(Clusterer):
 
     def _publish(self, result: Any, k: int) -> None:
         super()._publish(result, k)
-        self.n_leaves_ = len(result.labels)
+        self.n_leaves_ = len(result.linkage) + 1
         self.children_ = result.linkage[:, :2].astype(np.intp)
         self.distances_ = result.linkage[:, 2]

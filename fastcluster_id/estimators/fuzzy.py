@@ -19,7 +19,7 @@ from ..algorithms.noise_fcm import noise_fcm
 from ..algorithms.pcm import pcm
 from ..algorithms.pfcm import pfcm
 from ..algorithms.subtractive import subtractive
-from ..fields import along
+from ..fields import matrices
 from ..passes.sums import Sums
 from .base import CenterClusterer, for_each_row
 from .crisp import KMedoids
@@ -39,7 +39,7 @@ class _WithMemberships(CenterClusterer):
 
     def _publish(self, result: Any, k: int) -> None:
         super()._publish(result, k)
-        for name in along(result, "n")[1:]:  # after the labels come the matrices
+        for name in matrices(result):
             setattr(self, f"{name}_", self._widen(getattr(result, name)))
 
 
@@ -56,6 +56,8 @@ class _CMeans(_WithMemberships):
     keep_memberships: bool = True
     init: Any = "auto"
     n_init: int | str = "auto"
+    scale: str | None = None
+    categorical: Any = None
     random_state: Any = 0
     progress: bool | None = None
 
@@ -253,5 +255,6 @@ class SubtractiveClustering(_WithMemberships):
     reject_ratio: float = 0.15
     bounds: Any = None
     reduction: str = "current"
+    categorical: Any = None
     keep_memberships: bool = True
     progress: bool | None = None

@@ -40,6 +40,7 @@ class SugenoRegressor(MultiOutputMixin, RegressorMixin, Estimator):
     bounds: Any = None
     reduction: str = "current"
     m: float | str = "auto"
+    categorical: Any = None
     random_state: Any = 0
     progress: bool | None = None
 

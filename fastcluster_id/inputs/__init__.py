@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from .arguments import (
+    BETWEEN_ROWS,
     check_choice,
     check_count,
     check_flag,
@@ -11,15 +12,27 @@ from .arguments import (
     check_variant,
     is_auto,
 )
-from .dissimilarity import Dissimilarity, read_dissimilarity, rows_if_condensed, takes_root
+from .dissimilarity import (
+    Dissimilarity,
+    read_dissimilarity,
+    rows_if_condensed,
+    takes_root,
+    with_policy,
+)
 from .distinct import check_distinct, count_distinct, pulling, row_keys
+from .extents import warn_if_far
 from .frames import as_frame, check_row_order, row_index, unbatched
+from .indexes import RowIndex
 from .layout import check_totals
 from .memory import allocate, check_fits
+from .preparation import Preparation
+from .preparing import Options, prepare, prepare_together
+from .raw import RawTable
 from .rows import (
     check_columns,
     read_labels,
     read_matrix,
+    read_memberships,
     read_omega,
     read_points,
     read_row_indices,
@@ -28,6 +41,6 @@ from .rows import (
     read_weights,
     row_blocks,
 )
-from .scaling import Scaling, read_scaling
+from .scaling import Scaling, encoding_of, read_scaling
 from .sparse import is_sparse
 from .table import Table, float_dtype, is_dask, read_new_rows, read_table

@@ -10,6 +10,9 @@ import numpy as np
 from ..passes.rows import Metric
 
 _MINKOWSKI_P = {"euclidean": 2.0, "manhattan": 1.0, "cityblock": 1.0, "chebyshev": math.inf}
+_ANGULAR = ("cosine", "correlation")
+#: The further metrics of the methods that need no means.
+BETWEEN_ROWS = ("sqeuclidean", "gower", "precomputed")
 
 
 def is_auto(value: Any) -> bool:
@@ -64,14 +67,22 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def check_metric(metric: Any, p: Any, also: tuple[str, ...] = ()) -> Metric:
-    """The names in `also` are allowed too, and give the Euclidean metric."""
-    check_choice("metric", metric, (*_MINKOWSKI_P, "minkowski", "cosine", *also))
+    """The names in `also` are allowed too, and all but "gower" give the Euclidean metric."""
+    if str(metric) == "gower" and "gower" not in also:
+        raise ValueError(
+            "metric='gower' has no means, so it goes with kmedoids, fuzzy_kmedoids and "
+            "hierarchical. Here, pass scale='standard' and categorical='auto' in its place"
+        )
+    check_choice("metric", metric, (*_MINKOWSKI_P, "minkowski", *_ANGULAR, *also))
     if metric == "minkowski":
         infinite = isinstance(p, Real) and p == math.inf
         return Metric(math.inf if infinite else check_number("p", p, at_least=1))
     if p is not None:
         raise ValueError(f"p goes with metric='minkowski' only; got p={p!r} with {metric!r}")
-    return Metric(_MINKOWSKI_P.get(metric, 2.0), cosine=metric == "cosine")
+    if metric == "gower":
+        return Metric(1.0, is_capped=True)
+    angles = {"cosine": metric in _ANGULAR, "centers_rows": metric == "correlation"}
+    return Metric(_MINKOWSKI_P.get(metric, 2.0), **angles)
 
 
 def check_random_state(random_state: Any) -> Any:

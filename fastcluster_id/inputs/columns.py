@@ -14,10 +14,7 @@ _DATE_LIKE = re.compile(r"\s*(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\
 # Digits among signs and spaces, with a currency before them or a short unit after.
 _DECORATED = re.compile(r"\W*((Rp|IDR|USD|EUR)\W*)?\d[\d\W]*[^\W\d]{0,3}\W*")
 _MISSING_TYPES = ("NoneType", "NAType", "MaskedConstant")
-_ENCODING = (
-    "a column of 0 and 1 for each category, as pandas.get_dummies or polars' to_dummies gives, "
-    "or ranks if the categories have an order"
-)
+_ENCODING = "pass categorical='auto' to the fit, or list the column in categorical=[...]"
 _DATE_CURE = "Drop it, or convert it to a number, such as days since a fixed date"
 
 #: While a chunk of a longer table is read, the number of its first row there.
@@ -36,8 +33,7 @@ def numeric_column(column: Any, where: str) -> np.ndarray:
     """
     if column is None:
         raise TypeError(
-            f"Only numbers can be clustered, but {where} is categorical. Drop it, or encode it "
-            f"as numbers whose distances mean something: {_ENCODING}"
+            f"Only numbers can be clustered, but {where} is categorical. Drop it, or {_ENCODING}"
         )
     values = np.asarray(column) if isinstance(column, np.ndarray) else column.to_numpy()
     if values.ndim > 1:
@@ -77,6 +73,10 @@ def _is_number(kind: type) -> bool:
     return issubclass(kind, (Number, np.bool_)) and not is_complex and kind is not np.timedelta64
 
 
+def is_missing(value: Any) -> bool:
+    return type(value).__name__ in _MISSING_TYPES or bool(value != value)
+
+
 def is_number_text(text: str) -> bool:
     return bool(_NUMBER_LIKE.fullmatch(text))
 
@@ -108,12 +108,12 @@ def _text_fault(values: np.ndarray) -> str:
     if len(words) > numbers:
         return (
             f"holds text such as {quoted(word)}. Drop it, or make it the index. If it holds "
-            f"categories, encode them: {_ENCODING}"
+            f"categories or names, {_ENCODING}"
         )
     heading = max(words) < 5 and ". If it is a heading or a unit, pass over that line with skiprows"
     return (
         f"holds the text {quoted(word)} in row {row}, among numbers. Correct it, or if it marks a "
-        f"missing value, read the file with na_values=[{word!r}], then drop or fill those rows"
+        f"missing value, read the file with na_values=[{word!r}], and pass nan_policy='omit'"
         f"{heading or ''}"
     )
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..passes.rows import Metric, Rows
-from .arguments import check_metric
+from .arguments import BETWEEN_ROWS, check_metric
 from .layout import check_totals
+from .preparing import Options, prepare
 from .rows import check_columns, read_matrix, read_rows, read_weights, rounding
 from .table import Table, read_table
 
@@ -30,7 +31,13 @@ class Dissimilarity(NamedTuple):
 
 
 def takes_root(metric: str) -> bool:
-    return metric not in ("sqeuclidean", "cosine", "precomputed")
+    return metric not in ("sqeuclidean", "cosine", "correlation", "precomputed")
+
+
+def with_policy(table: Table, nan_policy: Any, metric: Metric) -> Table:
+    """Leaving out gaps is a part of Gower's distance."""
+    table = read_table(table, nan_policy=nan_policy)
+    return replace(table, nan_policy="omit") if metric.is_capped else table
 
 
 def read_dissimilarity(
@@ -44,16 +51,19 @@ def read_dissimilarity(
     suspicious: bool = True,
     nan_policy: Any = ...,
     dense: bool = False,
+    scale: Any = None,
+    categorical: Any = None,
 ) -> Dissimilarity:
     """If `suspicious`, refuse what looks like a matrix of distances given as rows."""
-    measure = check_metric(metric, p, also=("sqeuclidean", "precomputed"))
-    table = read_table(X, nan_policy=nan_policy)
+    measure = check_metric(metric, p, also=BETWEEN_ROWS)
+    options = Options.of({"scale": scale, "categorical": categorical, "metric": metric})
+    table = with_policy(prepare(X, options, sample_weight), nan_policy, measure)
     if table.is_sparse and metric == "precomputed":
         raise TypeError("Precomputed distances must be dense, since an absent one would count as 0")
     if metric != "precomputed":
         rows = read_rows(replace(table, is_densified=dense), measure, sample_weight)
         check_columns(table, rows)
-        if suspicious and not rows.is_sparse:
+        if suspicious and not rows.is_sparse and table.preparation is None:
             _refuse_distances(X, rows.data, metric, condensed)
             check_totals(rows)
         return Dissimilarity(table, rows, measure, takes_root(metric), len(rows))

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .columns import numeric_column
-
 _PLAIN = (np.ndarray, list, tuple, range, Number, type(None))
 
 
@@ -15,35 +13,47 @@ class Frame(NamedTuple):
     data: Any
     headers: list[Any]
 
-    def columns(self) -> list[Any]:
-        """The library's own series, or None for a column of categories."""
+    def series(self) -> list[Any]:
+        """The library's own."""
         # Wrapping each of them, as iter_columns does, would double the time for a wide frame.
-        nw, native, schema = _narwhals(), self.data.to_native(), self.data.schema
+        native = self.data.to_native()
         if self.data.implementation.is_pandas_like():
-            series = [column for _, column in native.items()]
-        else:
-            series = [native[name] for name in schema]
-        return [
-            None if type(dtype) in (nw.Categorical, nw.Enum) else column
-            for column, dtype in zip(series, schema.values(), strict=True)
-        ]
+            return [column for _, column in native.items()]
+        return [native[name] for name in self.data.columns]
+
+    def kinds(self) -> list[str | None]:
+        """As `RawTable.kinds`, or None where only the values can tell."""
+        nw = _narwhals()
+        known = {nw.Categorical: "category", nw.Enum: "category", nw.Boolean: "flag"}
+        known |= {nw.String: "text", nw.Binary: "text", nw.Object: None, nw.Unknown: None}
+        return [known.get(type(dtype), "other") for dtype in self.data.schema.values()]
+
+    def columns(self) -> list[Any]:
+        """The series, with None for a column of categories."""
+        pairs = zip(self.series(), self.kinds(), strict=True)
+        return [None if kind == "category" else column for column, kind in pairs]
 
     def head(self, n: int) -> np.ndarray:
         return np.asarray(self.data.head(n).to_native())
 
-    def with_gaps_from(self, original: Any, values: np.ndarray) -> Any:
-        """A copy of the frame. Only the columns that have gaps are taken from `values`."""
+    def with_columns(self, original: Any, columns: dict[int, np.ndarray]) -> Any:
+        """A copy of the frame with these in their places. Objects keep their column's dtype."""
         nw, data = _narwhals(), self.data
-        gappy = [f for f, c in enumerate(self.columns()) if np.isnan(numeric_column(c, "")).any()]
         if data.implementation.is_pandas_like():
             filled = original.copy()
-            for f in gappy:
-                filled.isetitem(f, values[:, f])
+            for f, values in columns.items():
+                dtype = filled.dtypes.iloc[f]
+                filled.isetitem(f, values)
+                if values.dtype == object and dtype.kind != "f":  # an empty one is of floats
+                    filled.isetitem(f, filled.iloc[:, f].astype(_holding(dtype, values)))
             return filled
-        new = (
-            nw.new_series(data.columns[f], values[:, f], backend=data.implementation) for f in gappy
-        )
-        return data.with_columns(*new).to_native() if gappy else data.clone().to_native()
+        new = []
+        for f, values in columns.items():
+            is_object, name = values.dtype == object, data.columns[f]
+            column = values.tolist() if is_object else values
+            series = nw.new_series(name, column, backend=data.implementation)
+            new.append(series.cast(data.schema[name]) if is_object else series)
+        return data.with_columns(*new).to_native() if new else data.clone().to_native()
 
     def as_view(self) -> np.ndarray | None:
         """The numbers, if the frame is one array inside and so gives it for free."""
@@ -56,6 +66,23 @@ class Frame(NamedTuple):
         if plain and np.may_share_memory(first, np.asarray(head)):
             return np.asarray(self.data.to_native())
         return None
+
+
+def _holding(dtype: Any, values: np.ndarray) -> Any:
+    """pandas would drop a level that its categories lack."""
+    if not hasattr(dtype, "categories"):
+        return dtype
+    levels = dict.fromkeys([*dtype.categories, *(v for v in values if v is not None and v == v)])
+    return type(dtype)([*levels], dtype.ordered)
+
+
+def declared_order(series: Any) -> list[Any] | None:
+    """The levels of an ordered category of pandas or Arrow, or of a polars Enum."""
+    if getattr(dtype := getattr(series, "dtype", None), "ordered", False):
+        return dtype.categories.tolist()  # type: ignore[union-attr]
+    if getattr(getattr(series, "type", None), "ordered", False) and dtype is None:
+        return series.combine_chunks().dictionary.to_pylist()
+    return dtype.categories.to_list() if type(dtype).__name__ == "Enum" else None  # type: ignore[union-attr]
 
 
 def _narwhals() -> Any:

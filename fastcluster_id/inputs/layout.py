@@ -13,6 +13,8 @@ _FIRST_ROWS = 8
 _SEPARATORS = ";\t|,"
 _SCREENED_ROWS = 64
 _ARROW_INDEX = "__index_level_0__"
+#: The headings of row numbers that were saved with a table.
+SAVED_NUMBERS = ("Unnamed: 0", "", _ARROW_INDEX)
 
 
 def check_layout(frame: Frame, index: Any, name: str) -> None:
@@ -28,7 +30,7 @@ def check_layout(frame: Frame, index: Any, name: str) -> None:
         )
     if len(headers) == 1 and isinstance(headers[0], str):
         _check_lone_column(frame, index, name)
-    elif isinstance(headers[0], str) and headers[0] in ("Unnamed: 0", ""):
+    elif isinstance(headers[0], str) and headers[0] in SAVED_NUMBERS[:2]:
         numbers = frame.columns()[0]
         if numbers is not None and _counts_up(numbers.to_numpy()):
             warn(
@@ -87,21 +89,21 @@ def _check_lone_column(frame: Frame, index: Any, name: str) -> None:
         )
 
 
-def check_totals(rows: Rows) -> None:
+def check_totals(rows: Rows, columns: Any = True) -> None:
     """Warn of a first or last row that is the sum of the others in half of the columns or more.
 
-    The other columns may be rates, and published totals are rounded.
+    The others may be rates, and published totals are rounded. Only the marked `columns` count.
     """
-    data, (n, d) = rows.data, rows.data.shape
-    if n < 4 or rows.is_sparse:
+    data, n, d = rows.data, len(rows), rows.n_columns if columns is True else columns.sum()
+    if n < 4 or rows.is_sparse or not d:
         return
     # A total dwarfs the rows that it sums, so a few of them spare ordinary data the whole sum.
-    floor = np.abs(data[1 : min(n - 1, _SCREENED_ROWS)]).sum(axis=0, dtype=np.float64) / 2
+    floor = np.fmax(np.abs(data[1 : min(n - 1, _SCREENED_ROWS)]), 0).sum(0, np.float64) / 2
     for row, others in ((n - 1, data[:-1]), (0, data[1:])):
-        size = np.abs(data[row])
+        size = np.abs(data[row]) * columns
         if 2 * np.count_nonzero(size > floor) < d or (len(rows.weights) and not rows.weights[row]):
             continue
-        summed = np.abs(others.sum(axis=0, dtype=np.float64) - data[row]) < 1e-3 * size
+        summed = np.abs(others.sum(0, np.float64, where=others == others) - data[row]) < 1e-3 * size
         if 2 * summed.sum() < d:
             continue
         # A few small numbers add up by chance, as in 1, 2, 3, 4, 10.

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..passes.columns import center_rows
 from ..passes.gaps import GappyRows, gappy_rows
 from ..passes.rows import (
     NO_WEIGHTS,
@@ -28,13 +29,14 @@ from .sparse import is_sparse
 from .table import Table, read_table, refuse_other_containers
 
 # Beyond these, sums of squared distances overflow or underflow float64.
-_SMALLEST_SCALE, _LARGEST_VALUE = 1e-140, 1e145
+_SMALLEST_SCALE, LARGEST_VALUE = 1e-140, 1e145
 _BLOCK_ENTRIES = 2**20
 _EUCLIDEAN = Metric()
-_CANNOT_OMIT = (
-    ", as fc.fcm(X, k, nan_policy='omit').fill(X) does: this method cannot omit them. If it takes "
-    "metric='precomputed', as hierarchical does, you can pass fc.distances(X, nan_policy='omit')"
+_BLANKS = (
+    "zeros, which has no direction under metric='cosine'",
+    "equal values, which has no direction under metric='correlation'",
 )
+_CANNOT_OMIT = ", as fc.fcm(X, k, nan_policy='omit').fill(X) does: this method cannot omit them"
 
 
 def read_rows(
@@ -47,7 +49,7 @@ def read_rows(
 ) -> Rows:
     """Convert and check a table, or a block of it. With `any_scale`, values are never squared."""
     start, stop, _ = block.indices(table.n_rows)
-    omits, limit = table.nan_policy == "omit", sys.float_info.max if any_scale else _LARGEST_VALUE
+    omits, limit = table.nan_policy == "omit", sys.float_info.max if any_scale else LARGEST_VALUE
     if stays_sparse := _stays_sparse(table, metric):
         data = table.values if stop - start == table.n_rows else table.values[start:stop]
     else:
@@ -62,6 +64,9 @@ def read_rows(
             f"{table.name} must have values above {_SMALLEST_SCALE:g} in size, or their squares "
             f"underflow; its largest is {largest:g}. Rescale it"
         )
+    if metric.centers_rows:
+        data = read_only(_about_own_means(data))
+        smallest, largest = magnitudes(data, skips_nan=True)
     fits_float32 = largest <= FLOAT32_RANGE[1] and not 0 < smallest < FLOAT32_RANGE[0]
 
     weights = NO_WEIGHTS
@@ -77,16 +82,20 @@ def read_rows(
     if not has_gaps:
         return Rows(data, weights, inverse_lengths(data) if metric.cosine else None, fits_float32)
     gappy = gappy_rows(data, weights, metric.cosine, fits_float32)
-    if not gappy.shares.all():
-        row = numbered(start + gappy.shares.argmin())
-        raise ValueError(
-            f"Row {row} of {table.name} has no values, so it has no distances. Drop it"
-        )
+    if gappy.n_empty:
+        gappy.weights = gappy.each_weight * ~gappy.is_empty
     return gappy
 
 
+def _about_own_means(data: np.ndarray) -> np.ndarray:
+    out = allocate(data.shape, data.dtype, "The rows less their means", "Pass fewer at a time.")
+    return center_rows(data, out)
+
+
 def _stays_sparse(table: Table, metric: Metric) -> bool:
-    if not (table.is_sparse and table.nan_policy and metric.is_euclidean) or table.is_densified:
+    if not (table.is_sparse and table.nan_policy and metric.is_euclidean):
+        return False
+    if table.is_densified or table.scaler or metric.centers_rows:
         return False
     return table.nan_policy == "raise" or not np.isnan(table.values.data).any()
 
@@ -118,7 +127,7 @@ def row_blocks(
 ) -> Iterator[tuple[slice, Rows]]:
     """Checked rows, a block at a time if they need converting."""
     table = replace(table, is_densified=True) if dense else table
-    is_whole = table.is_ready or _stays_sparse(table, metric)
+    is_whole = (table.is_ready and not metric.centers_rows) or _stays_sparse(table, metric)
     step = (
         table.n_rows
         if is_whole
@@ -126,7 +135,7 @@ def row_blocks(
     )
     for start in range(0, table.n_rows, step):
         block = slice(start, start + step)
-        yield block, read_rows(table, metric, block=block)
+        yield block, replace(read_rows(table, metric, block=block), weights=NO_WEIGHTS)
 
 
 def _refuse_value(table: Table, data: Any, offset: int, limit: float) -> NoReturn:
@@ -168,10 +177,13 @@ def _refuse_value(table: Table, data: Any, offset: int, limit: float) -> NoRetur
 
 def read_points(values: Any, name: str, like: Table, metric: Metric = _EUCLIDEAN) -> np.ndarray:
     """Centres for the rows of `like`, as a new float64 array; unit vectors under cosine."""
-    table = read_table(values, name).matched_to(like.names, like.n_columns)
+    if like.preparation is None:
+        table = read_table(values, name).matched_to(like.names, like.n_columns)
+    else:
+        table = like.preparation.read(values, name)
     rows = read_rows(replace(table, nan_policy=None), metric)
     if rows.has_blanks:
-        raise ValueError(f"{name} has a row of zeros, which has no direction under metric='cosine'")
+        raise ValueError(f"{name} has a row of {_BLANKS[metric.centers_rows]}")
     return rows.take(slice(None))
 
 
@@ -205,6 +217,21 @@ def read_matrix(
     clipped = allocate(found, rows.dtype, f"A copy of {name} without negative rounding", advice)
     rows.data = read_only(np.maximum(rows.data, 0, out=clipped))
     return rows
+
+
+def read_memberships(
+    values: Any, name: str, shape: tuple[int | None, int | None], index: Any = None, **options: bool
+) -> Rows:
+    """A row of NaN, which a fit gives to a row without values, is read as zeros of weight 0."""
+    check_row_order(values, name, index)
+    table = read_table(values, name)
+    matrix = table.convert(0, table.n_rows)
+    is_kept = ~np.isnan(matrix[:, 0])
+    is_kept[~is_kept] = ~np.isnan(matrix[~is_kept]).all(axis=1)
+    is_whole = is_kept.all() or not is_kept.any()
+    matrix = matrix if is_whole else np.where(is_kept[:, None], matrix, 0)
+    rows = read_matrix(replace(table, values=matrix), name, shape, **options)
+    return rows if is_whole else replace(rows, weights=is_kept.astype(np.float64))
 
 
 def rounding(matrix: np.ndarray) -> float:

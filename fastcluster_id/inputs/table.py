@@ -1,6 +1,6 @@
 """Turning whatever users pass into numeric columns, or saying why it cannot be done."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,19 +37,28 @@ class Table:
     #: None for a method that works on whole, dense rows only.
     nan_policy: str | None = None
     is_densified: bool = False
+    #: The `Preparation` that has encoded it, and the names of the rows if it found any.
+    preparation: Any = None
+    row_names: np.ndarray | None = None
+    #: `scaler(values, out)` is applied as rows are converted.
+    scaler: Callable[..., np.ndarray] | None = None
+    #: If `values` are already scaled, the table that they came from.
+    source: "Table | None" = None
 
     @property
     def is_sparse(self) -> bool:
         return is_sparse(self.values)
 
     def column_label(self, f: int) -> str:
+        if self.preparation is not None:
+            return self.preparation.column_label(f)
         return f"column {f}" if self.names is None else f"column {f} ({quoted(self.names[f])})"
 
     @property
     def is_ready(self) -> bool:
         """Whether kernels can read it where it lies."""
         values = self.values
-        if type(values) is not np.ndarray or self.order is not None:
+        if type(values) is not np.ndarray or self.order is not None or self.scaler:
             return False
         return values.dtype == self.dtype and values.flags.c_contiguous
 
@@ -57,6 +66,9 @@ class Table:
         """Rows as a C-ordered float array, with NaN for masked values."""
         if self.is_ready:
             return self.values[start:stop]
+        if self.scaler:
+            values = (plain := replace(self, scaler=None)).convert(start, stop)
+            return self.scaler(values, None if plain.is_ready else values)
         advice = "A C-ordered float32 or float64 array, or an np.memmap of one, is not copied."
         shape, kind = (stop - start, self.n_columns), "converted"
         if self.is_sparse:
@@ -84,6 +96,32 @@ class Table:
         if type(values) is np.ndarray:
             return values[rows]
         return values[rows].astype(self.dtype).filled(np.nan)
+
+    def unscaled(self) -> "Table":
+        return replace(
+            self.source or self, scaler=None, preparation=self.preparation, names=self.names
+        )
+
+    def take(self, rows: Any) -> "Table":
+        """Some of the rows, by a slice or their indices."""
+        is_list = isinstance(self.values, list)
+        values: Any = [column[rows] for column in self.values] if is_list else self.values[rows]
+        n, source = (
+            (values[0] if is_list else values).shape[0],
+            self.source and self.source.take(rows),
+        )
+        return replace(self, values=values, n_rows=n, index=None, row_names=None, source=source)
+
+    def matrix(self) -> Any:
+        """All rows, as a C-ordered array or as CSR."""
+        return self.values if self.is_sparse and not self.scaler else self.convert(0, self.n_rows)
+
+    def converted(self) -> "Table":
+        """The same, for many passes: converted and scaled once, and without its rows' names."""
+        if self.is_sparse and not self.scaler:
+            return replace(self, row_names=None)
+        unscaled = replace(self.unscaled(), index=None, row_names=None)
+        return replace(unscaled, values=self.matrix(), order=None, source=unscaled)
 
     def matched_to(self, names: tuple[str, ...] | None, n_columns: int) -> "Table":
         """With its columns in the order of a fit's: by name if both have names."""
@@ -129,40 +167,38 @@ def read_table(X: Any, name: str = "X", *, nan_policy: Any = ...) -> Table:
     if type(X) is np.ndarray:
         return _read_array(X, name)
     if is_sparse(X):
-        _check_shape(X.shape, name)
+        check_shape(X.shape, name)
         matrix = as_csr(X, name)
         return Table(name, matrix, matrix.shape[0], matrix.shape[1], matrix.dtype)
     refuse_other_containers(X, name)
     index = row_index(X)
     if (frame := as_frame(X)) is None:
-        return replace(_read_array(_as_array(X, name), name), index=index)
+        return replace(_read_array(as_array(X, name), name), index=index)
     check_layout(frame, index, name)
     return replace(_read_frame(frame, name), is_frame=True, index=index)
 
 
-def read_new_rows(
-    X: Any, names: tuple[str, ...] | None, n_columns: int, nan_policy: Any = ...
-) -> Table:
+def read_new_rows(X: Any, names: tuple[str, ...] | None, n_columns: int, name: str = "X") -> Table:
     """Rows for a fit to place. A flat array or series with a number for each column is one row."""
-    table = read_table(X)
+    table = read_table(X, name)
     if table.n_columns == 1 < n_columns == table.n_rows and np.ndim(X) == 1:
-        own = None if table.index is None else _names(table.index)
+        own = None if table.index is None else names_of(table.index)
         row = _read_array(table.convert(0, n_columns).T, table.name)
         table = replace(row, names=own, is_frame=own is not None)
-    return read_table(table, nan_policy=nan_policy).matched_to(names, n_columns)
+    return table.matched_to(names, n_columns)
 
 
 def _read_array(X: Any, name: str) -> Table:
-    _check_shape(X.shape, name)
+    check_shape(X.shape, name)
     values = X.reshape(len(X), -1)
     if values.dtype.kind in "biuf":
         return Table(name, values, len(values), values.shape[1], float_dtype([values.dtype]))
     if values.dtype.names:
         records = X.reshape(-1)
-        return _of_columns(
+        return _of_headed(
             name, [records[field] for field in X.dtype.names], X.dtype.names, len(records)
         )
-    return _of_columns(name, list(values.T), range(values.shape[1]), len(values))
+    return _of_headed(name, list(values.T), range(values.shape[1]), len(values))
 
 
 def is_dask(X: Any) -> bool:
@@ -186,7 +222,7 @@ def refuse_other_containers(X: Any, name: str) -> None:
         )
 
 
-def _as_array(X: Any, name: str) -> np.ndarray:
+def as_array(X: Any, name: str) -> np.ndarray:
     if isinstance(X, np.ndarray):
         return X if hasattr(X, "mask") else np.asarray(X)
     try:
@@ -200,7 +236,7 @@ def _as_array(X: Any, name: str) -> np.ndarray:
     return np.asarray(X, object) if array.dtype.kind in "US" else array
 
 
-def _check_shape(shape: tuple[int, ...], name: str) -> None:
+def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) > 2:
         raise ValueError(
             f"{name} must have one or two dimensions, with a row for each sample; got shape "
@@ -215,35 +251,40 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
 
 
 def _read_frame(frame: Frame, name: str) -> Table:
-    _check_shape(frame.data.shape, name)
+    check_shape(frame.data.shape, name)
     if (view := frame.as_view()) is not None:
-        return replace(_read_array(view, name), names=_names(frame.headers))
-    return _of_columns(name, frame.columns(), frame.headers, len(frame.data))
+        return replace(_read_array(view, name), names=names_of(frame.headers))
+    return _of_headed(name, frame.columns(), frame.headers, len(frame.data))
 
 
-def _names(headers: Sequence[Any]) -> tuple[str, ...] | None:
+def names_of(headers: Sequence[Any]) -> tuple[str, ...] | None:
     """None for columns that are only numbered."""
     return None if list(headers) == list(range(len(headers))) else tuple(map(str, headers))
 
 
-def _of_columns(name: str, columns: list[Any], headers: Sequence[Any], n_rows: int) -> Table:
-    names = _names(headers)
-    table = Table(name, [], n_rows, len(columns), None, names)
-    for f, column in enumerate(columns):
+def _of_headed(name: str, columns: list[Any], headers: Sequence[Any], n_rows: int) -> Table:
+    layout = Table(name, [], n_rows, len(columns), None, names_of(headers))
+    numbers = numeric_columns(layout, dict(enumerate(columns)))
+    return replace(layout, values=numbers, dtype=float_dtype(column.dtype for column in numbers))
+
+
+def numeric_columns(layout: Table, columns: dict[int, Any]) -> list[np.ndarray]:
+    """Some of a table's columns, by their positions."""
+    numbers = []
+    for f, column in columns.items():
         try:
-            table.values.append(numeric_column(column, f"{table.column_label(f)} of {name}"))
+            numbers.append(numeric_column(column, f"{layout.column_label(f)} of {layout.name}"))
         except TypeError as error:
-            raise TypeError(f"{error}{_later_faults(table, columns, f)}") from None
-    table.dtype = float_dtype(column.dtype for column in table.values)
-    return table
+            raise TypeError(f"{error}{_later_faults(layout, columns, f)}") from None
+    return numbers
 
 
-def _later_faults(table: Table, columns: list[Any], first: int) -> str:
+def _later_faults(table: Table, columns: dict[int, Any], first: int) -> str:
     """So that one round of repairs can cover several columns."""
     if table.names is None:
         return ""
     labels = []
-    for f in range(first + 1, len(columns)):
+    for f in (f for f in columns if f > first):
         try:
             numeric_column(None if columns[f] is None else columns[f][:_SURVEYED_ROWS], "")
         except TypeError:

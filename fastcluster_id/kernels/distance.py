@@ -45,6 +45,18 @@ class Manhattan(NamedTuple):
         return so_far * so_far
 
 
+class Capped(NamedTuple):
+    """Manhattan, with no difference above 1, times a `factor`."""
+
+    factor: float
+
+    def accumulate(self, so_far: Vector, x: Vector, v: float, f: int) -> Vector:
+        return so_far + minimum(abs(x - v), 1.0)
+
+    def finish(self, so_far: Vector) -> Vector:
+        return (so_far * self.factor) * (so_far * self.factor)
+
+
 class Chebyshev(NamedTuple):
     p: float = math.inf
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..engine.loads import QUAD, add_to, load, load_short, store
 from ..engine.stage import Array, stage
-from ..engine.vector import SHORT, cast_like, filled, fma, lanes, total, where
+from ..engine.vector import SHORT, cast_like, filled, fma, lanes, maximum, total, where
 from .distance import Product, difference, four_rows
 
 # Rows of `shares`: o / d for a row with o of its d values, and the inverse.
@@ -31,7 +31,7 @@ def survey_gaps(
             missing, squares = missing + (1.0 - present), fma(x, x, squares)
         facts[0, i] = 1 - total(missing) / data.shape[1]
         if len(facts) > 1:
-            facts[1, i] = math.sqrt(facts[0, i] / total(squares))
+            facts[1, i] = math.sqrt(facts[0, i] / total(squares)) if facts[0, i] else 1.0
 
 
 @stage
@@ -50,7 +50,7 @@ def find_shares(start: int, count: int, slot: int, present: Array, shares: Array
         for f in range(1, len(present)):
             n_present += load(present, f, r)
         store(shares, SHARE, r, n_present * (1 / len(present)))
-        store(shares, STRETCH, r, len(present) / n_present)
+        store(shares, STRETCH, r, len(present) / maximum(n_present, 1.0))
 
 
 @stage

@@ -51,8 +51,14 @@ class GappyRows(Rows):
     def shares(self) -> Array:
         return gappy_rows(self.data, self.weights, False, False).shares
 
+    @cached_property
+    def n_empty(self) -> int:  # type: ignore[override]
+        return len(self) - int(np.count_nonzero(self.shares))
+
     def for_pairs(self, metric: Metric) -> Rows:
         """Two rows that share no column count as no nearer than any others."""
+        if metric.is_capped:
+            return paired(self, 1.0)
         reach = 2.0 if metric.cosine else np.nanmax(np.diff(column_ranges(self), axis=0))
         return paired(self, float(reach**2 * self.n_columns ** (2 / metric.p)))
 
@@ -169,7 +175,7 @@ class GappyTile(Tile):
             norms = centers.norms[part], self.row_norms
             step = distance.by_products.on(metric.factor, rows[0], *terms, *norms, self.table)
             return [step, self.mend(part)] if mend else [step]
-        if (formula := formula_of(metric)) is not None:
+        if (formula := formula_of(metric, centers.d)) is not None:
             return [gaps.by_present_differences.on(formula, *rows, shifted, held, self.table)]
         real, spare = shifted[: len(centers.exact[part])], self.new_table(3)
         return [distance.by_minkowski.on(Power(metric.p), *rows, real, held, spare, self.table)]

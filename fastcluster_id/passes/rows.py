@@ -25,6 +25,10 @@ class Metric(NamedTuple):
     cosine: bool = False
     #: What each column's difference is multiplied by; for p = 2 only.
     stretch: Array | None = None
+    #: With `cosine`, the correlation distance: rows are read less their own means.
+    centers_rows: bool = False
+    #: With p = 1, Gower's distance: the mean of the differences, each counting at most 1.
+    is_capped: bool = False
 
     @property
     def factor(self) -> float:
@@ -55,6 +59,8 @@ class Rows:
     is_sample: bool = False
 
     has_gaps = is_sparse = False
+    #: How many rows have no value at all. They weigh nothing.
+    n_empty = 0
 
     def __len__(self) -> int:
         return self.data.shape[0]
@@ -76,6 +82,16 @@ class Rows:
     def shares(self) -> Any:
         """Of each row's values, those that are present."""
         return 1.0
+
+    @property
+    def is_empty(self) -> Array:
+        return np.broadcast_to(self.shares == 0, len(self))
+
+    def mark_empty(self, values: Array) -> Array:
+        """Give the rows without any value the label -1, or NaN in a matrix."""
+        if self.n_empty:
+            values[self.is_empty] = -1 if values.ndim == 1 else np.nan
+        return values
 
     def for_pairs(self, metric: Metric) -> "Rows":
         """To be measured against each other."""
@@ -170,21 +186,19 @@ def first_rows(weights: Array, labels: Array, k: int) -> Array:
     return first
 
 
-def dominant_column(rows: Rows, metric: Metric | None) -> int | None:
-    """The column that holds over 99% of the variance in a sample, if there is one."""
-    if (
-        metric is None
-        or metric.cosine
-        or rows.n_columns == 1
-        or (rows.is_sparse and rows.n_columns > 2**14)
-    ):
-        return None
-    sample = rows.take(rows.spread(max(32, min(1024, 2**14 // rows.n_columns))))
-    sample -= sample[0].copy()  # or a constant column would keep its mean's rounding
-    sample -= sample.sum(axis=0) / len(sample)
-    variances = np.einsum("ij,ij->j", sample, sample).tolist()
-    largest = max(variances)
-    return variances.index(largest) if largest > 0.99 * sum(variances) else None
+def outline(rows: Rows, metric: Metric | None) -> tuple[int | None, Array | None]:
+    """From a sample: any column that holds over 99% of the variance, and all columns' ranges."""
+    if metric is None or metric.cosine or metric.is_capped:
+        return None, None
+    if rows.is_sparse and rows.n_columns > 2**14:
+        return None, None
+    sample = rows.take(rows.spread(max(32, min(1024, 2**14 // rows.n_columns)))).T.copy()
+    ranges = None if rows.is_sparse else np.array([sample.min(axis=1), sample.max(axis=1)])
+    sample -= sample[:, :1].copy()  # or a constant column would keep its mean's rounding
+    sample -= sample.sum(axis=1, keepdims=True) / sample.shape[1]
+    variances = np.einsum("ij,ij->i", sample, sample).tolist()
+    is_dominant = len(variances) > 1 and max(variances) > 0.99 * sum(variances)
+    return variances.index(max(variances)) if is_dominant else None, ranges
 
 
 def plain_rows(values: Array) -> Rows:

@@ -244,7 +244,7 @@ class Tile:
         shifted, table = centers.shifted[part], self.table
         columns = self.columns[: centers.d]
         if not centers.products:
-            formula = formula_of(metric)
+            formula = formula_of(metric, centers.d)
             if formula is None:
                 real, spare = shifted[: len(centers.exact[part])], self.new_table(3)
                 return [
@@ -310,7 +310,9 @@ class Tile:
         return tiles.write_tile.on(table, self.ids, first, k or out.shape[1], out)
 
 
-def formula_of(metric: Metric) -> Any:
+def formula_of(metric: Metric, d: int) -> Any:
+    if metric.is_capped:
+        return distance.Capped(1 / d)
     if metric.stretch is not None:
         return distance.Stretched(metric.stretch)
     if metric.p == 2:

@@ -36,9 +36,10 @@ def memberships(result: Any, *, ax: Axes | None = None) -> Axes:
         matrix = matrix.copy().compute_chunk_sizes()
     n, k = matrix.shape
     shown = np.asarray(matrix[rows := sample_rows(n, _MOST_ROWS)])
-    lanes = np.arange(k)
+    lanes, has_values = np.arange(k), ~np.isnan(shown[:, 0])
     if (noise := reporting.noise_memberships(result)) is not None:
         shown, lanes = np.column_stack([noise[rows], shown]), np.arange(-1, k)
+    shown = shown[has_values]
     shown = shown[np.lexsort((-shown.max(axis=1), shown.argmax(axis=1)))]
 
     steps = np.linspace(0, n, len(shown) + 1).repeat(2)
@@ -51,7 +52,7 @@ def memberships(result: Any, *, ax: Axes | None = None) -> Axes:
     boxes = [[(0, y), (n, y), (n, y - _LANE_HEIGHT), (0, y - _LANE_HEIGHT)] for y in floors]
     ax.add_collection(PolyCollection(boxes, facecolors="0.94", linewidths=0))
     ax.add_collection(PolyCollection(outlines, facecolors=colors, linewidths=0))
-    style.cluster_lanes(ax, k, noise is not None)
+    style.cluster_lanes(ax, result, noise is not None)
     style.whole_ticks(ax.xaxis)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.set(xlim=(0, n), xlabel="rows, by cluster and falling membership")

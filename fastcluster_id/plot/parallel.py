@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 
 from .. import inputs, reporting
+from ..matching import aligned
 from ..reporting import NOISE
 from ..summary import column_name, count
 from . import style
@@ -25,35 +26,47 @@ _NAME_WIDTH, _SHORT_NAME, _FEW_TICKS = 34, 10, 8
 
 
 def profiles(
-    X: Any, result: Any, *, scale: str = "auto", cluster: int | None = None, ax: Axes | None = None
+    X: Any,
+    result: Any,
+    *,
+    scale: str = "auto",
+    cluster: int | str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw each cluster's mean across the columns, over its rows, paler where membership is low.
 
     Means are of all the rows that have the cluster's label. Of many rows, about 300 are drawn.
 
     X : data frame or array_like with n rows
-        Any table with the fitted rows in their order, such as the unscaled one. Text columns are
-        passed over. Of a sparse one, the 30 columns that differ most between clusters are drawn.
+        Any table with the fitted rows, matched by their names or index, or else in their order.
+        Text columns are passed over. Of a sparse one, the 30 columns that differ most between
+        clusters are drawn.
     result : Result
         What any fit returned.
     scale : {"auto", "shared", "separate"}
         "shared" puts all columns on one axis, which suits a time course. "separate" gives each its
         own, from its lowest value to its highest. "auto" does that if their names are long and
         unlike, or their ranges far apart.
-    cluster : int, optional
-        Draw this cluster alone, on the scale of them all.
+    cluster : int or str, optional
+        Draw the cluster of this number or name alone, on the scale of them all.
     >>> X = [[0, 1, 2], [0, 2, 3], [5, 3, 1], [6, 3, 0]]
     >>> ax = fc.plot.profiles(X, fc.fcm(X, 2))
     """
     reporting.require(result, "labels", "plot.profiles", "X and then the result of a fit")
     inputs.check_choice("scale", scale, ("auto", "shared", "separate"))
+    result = aligned(result, X)
     names, columns, labels = _read(X, result)
     sizes = np.bincount(labels + 1, minlength=result.n_clusters + 1).tolist()
     shown = [j for j in [*range(result.n_clusters), NOISE] if sizes[j + 1]]
+    if reporting.fields_of(result).get("n_empty") == sizes[0] > 0:
+        shown.pop()
     if cluster is not None:
-        if inputs.check_count("cluster", cluster, NOISE) not in shown:
-            raise ValueError(f"cluster must be one that has rows, of {shown}; got {cluster}")
-        shown = [cluster]
+        called = [*reporting.names_of(result)[:-1], NOISE]
+        if not isinstance(cluster, str):
+            inputs.check_count("cluster", cluster, NOISE)
+        if cluster not in (choices := [called[j] for j in shown]):
+            raise ValueError(f"cluster must be one that has rows, of {choices}; got {cluster!r}")
+        shown = [shown[choices.index(cluster)]]
     rows = _some_rows(labels, shown, min(_MOST_LINES, _MOST_POINTS // len(columns)))
     memberships = reporting.own_memberships(result, rows, labels[rows])
     lines = np.column_stack([column[rows] for column in columns]).astype(np.float64)
@@ -79,11 +92,12 @@ def profiles(
         marker = style.markers(np.array(j)).item() if len(names) <= _MOST_MARKED else ""
         look = {"color": style.colors(j), "marker": marker}
         ax.plot(*place(means[j + 1]).T, linewidth=2.5, markersize=5, path_effects=halo, **look)
-    key = {j: f"{style.cluster_name(j)} ({count(sizes[j + 1], 'row')})" for j in shown}
+    titles = style.cluster_names(result)
+    key = {j: f"{titles[j]} ({count(sizes[j + 1], 'row')})" for j in shown}
     if cluster is None:
         style.legend(ax, key)
     else:
-        ax.set_title(key[cluster])
+        ax.set_title(key[shown[0]], **style.PLAIN_TEXT)
     return ax
 
 

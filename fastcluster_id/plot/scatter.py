@@ -10,6 +10,7 @@ from matplotlib.patches import Ellipse
 from numpy.typing import ArrayLike
 
 from .. import reporting
+from ..matching import aligned
 from ..reporting import NOISE
 from . import style
 from .naming import NamePlacer, rows_to_name
@@ -27,31 +28,36 @@ def clusters(
 ) -> Axes:
     """Draw rows in the colours of their clusters, paler where membership is low, and the centres.
 
-    One column is drawn against the cluster's number, and more than two are projected on their first
-    two principal components. Above 20,000 rows, those that others would cover are left out. Noise
-    is grey, and a covariance is an ellipse of two standard deviations.
+    One column is drawn against the cluster's number, and more than two are projected on the first
+    two principal components of what was clustered. Above 20,000 rows, those that others would cover
+    are left out. Noise is grey, and a covariance is an ellipse of two standard deviations.
 
     X : array_like of shape (n, d)
-        The rows that were fitted or, if the result can predict, any rows in the same units. After
+        The rows that were fitted or, if the result can predict, any rows like them. After
         a hierarchical or precomputed fit, any coordinates of the rows that were fitted.
     result : Result
         What any fit returned.
     names : array_like of shape (n,), optional
-        A name for each row, such as a data frame's index, or None or "" to leave a row unnamed. Of
-        over 50 names, 30 that lie far apart are written. Names never overlap.
+        A name for each row, such as a data frame's index, or None or "" to leave a row unnamed. By
+        default, those in a column that the fit took for names; False writes none. Of over 50 names,
+        30 that lie far apart are written. Names never overlap.
     >>> ax = fc.plot.clusters([0, 1, 8, 9], fc.fcm([0, 1, 8, 9], 2), names=["a", "b", "c", "d"])
     """
     reporting.require(result, "labels", "plot.clusters", "X and then the result of a fit")
+    if not getattr(result, "_has_points", True):
+        result = aligned(result, X)
     data, points, centers, directions, titles = read_scene(X, result)
     fields, n = reporting.fields_of(result), len(points)
-    texts = None if names is None else style.read_names(names, n)
+    texts = style.read_names(names, n, result, X)
     if has_lanes := len(titles) == 1:
-        lanes = np.asarray(result.labels if data is None else result.predict(data))
+        lanes = np.asarray(result.labels if data is None else reporting.predict(result, data))
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, n)
         points = np.column_stack([points, lanes + jitter])
         centers = np.column_stack([centers, np.arange(len(centers))])
 
-    drawn = visible_rows(points) if n > _MOST_DRAWN else np.arange(n)
+    drawn = np.flatnonzero(is_placed := ~np.isnan(points[:, 0]))
+    drawn = drawn[visible_rows(points[drawn])] if n > _MOST_DRAWN else drawn
+    texts = None if texts is None else np.where(is_placed, texts, np.array(None))
     central = _central_rows(fields.get("center_indices"), points, centers, has_lanes)
     named = drawn[:0] if texts is None else rows_to_name(texts, points, drawn, central)
     drawn = np.union1d(drawn, named)
@@ -59,7 +65,8 @@ def clusters(
         _stored(result, drawn) if data is None else _predicted(result, data, drawn)
     )
 
-    if fields.get("metric") == "cosine" and len(directions) > 2 and "center_indices" not in fields:
+    is_angular = fields.get("metric") in ("cosine", "correlation")
+    if is_angular and len(directions) > 2 and "center_indices" not in fields:
         # In many columns a mean of unit rows is short, so the unit centre would land far from them.
         for j in np.intersect1d(labels, range(len(centers))):
             centers[j] = points[drawn[labels == j]].mean(axis=0)
@@ -70,18 +77,22 @@ def clusters(
     if has_lanes:
         # The lane gives the number, and a disc would hide a thin lane's rows.
         ax.vlines(centers[:, 0], centers[:, 1] - 0.45, centers[:, 1] + 0.45, color="black")
-        style.cluster_lanes(ax, result.n_clusters, NOISE in labels)
+        style.cluster_lanes(ax, result, NOISE in labels)
         disc = 0.0
     else:
-        disc = _draw_centers(ax, centers)
+        # A name would not fit in a disc, so the legend gives it.
+        called = reporting.names_of(result)
+        has_names = isinstance(called[0], str)
+        disc = _draw_centers(ax, centers, [""] * len(centers) if has_names else called)
         ax.set_ylabel(titles[1], **style.PLAIN_TEXT)
         if data is not None and (covariances := fields.get("covariances")) is not None:
             _draw_ellipses(ax, centers, directions.T @ covariances @ directions)
         unnumbered = [
-            *range(0 if len(centers) else result.n_clusters),
+            *range(0 if len(centers) and not has_names else result.n_clusters),
             *[NOISE] * (NOISE in labels),
         ]
-        style.legend(ax, {j: style.cluster_name(j) for j in unnumbered}, linestyle="")
+        key = style.cluster_names(result)
+        style.legend(ax, {j: key[j] for j in unnumbered}, linestyle="")
     if texts is not None and len(named):
         words, is_bold = [*map(style.name_text, texts[named])], np.isin(named, central)
         ax.add_artist(
@@ -96,18 +107,18 @@ def _central_rows(indices: Any, points: np.ndarray, centers: np.ndarray, lanes: 
     if indices is None or indices.max() >= len(points):
         return np.empty(0, np.intp)
     gaps = np.abs(points[indices] - centers)[:, : 1 if lanes else 2]
-    return indices[gaps.max(axis=1) <= 1e-6 * np.ptp(points[:, 0])]
+    return indices[gaps.max(axis=1) <= 1e-6 * (np.nanmax(points[:, 0]) - np.nanmin(points[:, 0]))]
 
 
 def _predicted(result: Any, data: Any, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """Labels and their memberships. Predicting also serves results that hold no rows."""
-    data = data[chosen]
+    labels = reporting.predict(result, data.take(chosen))
     if not hasattr(result, "predict_memberships"):
-        return result.predict(data), None
+        return labels, None
     step = max(1, _BLOCK_ENTRIES // result.n_clusters)
-    blocks = (data[start : start + step] for start in range(0, len(chosen), step))
-    largest = [result.predict_memberships(block).max(axis=1) for block in blocks]
-    return result.predict(data), np.concatenate(largest)
+    blocks = (data.take(chosen[start : start + step]) for start in range(0, len(chosen), step))
+    largest = [reporting.predict(result, b, "predict_memberships").max(axis=1) for b in blocks]
+    return labels, np.concatenate(largest)
 
 
 def _stored(result: Any, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -136,7 +147,7 @@ def _draw_rows(
     return size
 
 
-def _draw_centers(ax: Axes, centers: np.ndarray) -> float:
+def _draw_centers(ax: Axes, centers: np.ndarray, numbers: list[Any]) -> float:
     """Returns the marks' size."""
     if not (k := len(centers)):
         return 0
@@ -148,7 +159,7 @@ def _draw_centers(ax: Axes, centers: np.ndarray) -> float:
     ax.scatter(*centers.T, s=size, c="white", edgecolors=edges, linewidths=1.5, zorder=3)
     for j, (x, y) in enumerate(centers):
         placing = {"ha": "center", "va": "center_baseline", "clip_on": True, "zorder": 4}
-        ax.text(x, y, str(j), color="black", fontsize=font, **placing)
+        ax.text(x, y, str(numbers[j]), color="black", fontsize=font, **placing)
     return size
 
 

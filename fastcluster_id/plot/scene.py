@@ -1,22 +1,26 @@
 """Where the rows and centres of a fit lie on a page."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import inputs, reporting
-from ..passes.rows import Metric
+from ..exceptions import held_warnings
+from ..inputs.categories import MOST_INDICATORS
+from ..passes.rows import Metric, Rows
 from ..summary import column_name
 from .projection import Plane, principal_plane, sparse_plane
 
 
 class Scene(NamedTuple):
-    #: The rows as the result's `predict` takes them, gaps and all, or None if it cannot.
-    data: Any
-    #: These two have one column if `X` has, and otherwise two.
+    #: The prepared rows, gaps and all, or None if the result cannot predict.
+    table: inputs.Table | None
+    #: These two have one column if `X` has, and otherwise two. A row without values has NaN.
     points: np.ndarray
     centers: np.ndarray
-    #: From the columns of `X` to those of `points`.
+    #: From the clustered columns to those of `points`.
     directions: np.ndarray
     titles: list[str]
 
@@ -24,62 +28,89 @@ class Scene(NamedTuple):
 def read_scene(X: Any, result: Any) -> Scene:
     fields = reporting.fields_of(result)
     has_centers = "centers" in fields and fields.get("metric") != "precomputed"
-    # A cosine fit sees directions only, and its centres are unit vectors.
-    cosine = has_centers and fields.get("metric") == "cosine"
-    if inputs.is_sparse(X) and (X.ndim == 1 or X.shape[1] <= 2):
-        X = X.toarray()
-    place = _place_sparse if inputs.is_sparse(X) else _place_dense
-    data, points, plane, names = place(X, result, has_centers, cosine)
-    predicts = has_centers and hasattr(result, "predict")
+    table = _read(X, result, has_centers)
+    predicts, units = has_centers and hasattr(result, "predict"), inputs.encoding_of(table)
     if not predicts:
-        reporting.fitted_labels(result, len(points))
+        reporting.fitted_labels(result, table.n_rows)
 
-    if has_centers:
-        centers = np.array(result.centers, np.float64)
-        if np.isnan(centers).any():  # a medoid's gaps, filled just as its row's were
-            rows = data.toarray() if inputs.is_sparse(data) else data
-            centers = result.fill(np.vstack([rows, centers]))[len(points) :]
-        centers = _unit(centers) if cosine else centers
-        centers = plane.place(centers) if plane else centers
+    # An angular fit sees directions only, and its centres are unit vectors.
+    is_angular = has_centers and fields.get("metric") in ("cosine", "correlation")
+    metric = inputs.check_metric(fields["metric"], None) if is_angular else Metric()
+    values, centers = _without_gaps(table, result) if has_centers else (table.matrix(), None)
+    if inputs.is_sparse(values) and (table.n_columns <= 2 or metric.centers_rows):
+        values = values.toarray()
+    if centers is not None:
+        centers = _read_rows(centers, units, metric, "omit").take(slice(None))
+    if inputs.is_sparse(values):
+        points, plane = _place_sparse(values, is_angular)
     else:
-        centers = points[fields.get("center_indices", slice(0))]
+        rows = _read_rows(values, units, metric, fields.get("nan_policy"), table.names)
+        plane = (
+            principal_plane(rows)
+            if rows.n_columns > 2 or rows.n_columns > table.n_columns
+            else None
+        )
+        points = rows.mark_empty(plane.place_rows(rows) if plane else rows.take(slice(None)))
+
     if plane:
+        centers = None if centers is None else plane.place(centers)
         directions, shares = plane.directions, enumerate(plane.shares, 1)
         titles = [f"PC {i} ({share:.0%} of the variance)" for i, share in shares]
     else:
-        directions = np.eye(points.shape[1])
-        names = names or (result.feature_names if has_centers else None)
-        if not names and isinstance(name := getattr(X, "name", None), str):  # a series
-            names = (name,) * points.shape[1]
-        titles = [column_name(names, f) for f in range(points.shape[1])]
-    titles = [title + ", rows at unit length" * cosine for title in titles]
-    return Scene(data if predicts else None, points, centers, directions, titles)
+        directions, titles = np.eye(points.shape[1]), _axis_titles(X, table, result, has_centers)
+        if not is_angular:  # axes in the user's units
+            points, directions = units.unscaled(points), np.diag(units.divisors)
+            centers = None if centers is None else units.unscaled(centers)
+    if centers is None:
+        centers = points[fields.get("center_indices", slice(0))]
+    titles = [title + ", rows at unit length" * is_angular for title in titles]
+    return Scene(table if predicts else None, points, centers, directions, titles)
 
 
-#: The rows, their points, any plane that they were projected on, and the columns' names.
-_Placed = tuple[Any, np.ndarray, Plane | None, tuple[str, ...] | None]
-
-
-def _place_dense(X: Any, result: Any, has_centers: bool, cosine: bool) -> _Placed:
-    table = inputs.read_table(X)
+def _read(X: Any, result: Any, has_centers: bool) -> inputs.Table:
     if has_centers:
-        table = table.matched_to(result.feature_names, result.centers.shape[1])
-    if has_centers and reporting.omits_gaps(result):
-        data = table.convert(0, table.n_rows)
-        rows = inputs.read_rows(inputs.read_table(result.fill(data)), Metric(cosine=cosine))
-    else:
-        rows = inputs.read_rows(table, Metric(cosine=cosine))
-        data = rows.data
-    plane = principal_plane(rows) if rows.n_columns > 2 else None
-    return data, plane.place_rows(rows) if plane else rows.take(slice(None)), plane, table.names
+        return reporting.prepared(result, X)
+    if reporting.fields_of(result).get("preparation"):
+        with suppress(ValueError), held_warnings():  # other coordinates will do too
+            return reporting.prepared(result, X)
+    return inputs.read_table(X)
 
 
-def _place_sparse(X: Any, result: Any, has_centers: bool, cosine: bool) -> _Placed:
-    data = matrix = reporting.as_matrix(X)
-    if has_centers and X.shape[1] != result.centers.shape[1]:
-        raise ValueError(f"X must have {result.centers.shape[1]} columns; got {X.shape[1]}")
-    if has_centers and reporting.omits_gaps(result):
-        matrix = result.fill(data)
+def _without_gaps(table: inputs.Table, result: Any) -> tuple[Any, np.ndarray]:
+    """The rows and centres in the clustered units. A medoid's gaps are filled as its row's are."""
+    centers, units = np.array(result.centers, np.float64), inputs.encoding_of(table)
+    if reporting.omits_gaps(result):
+        with held_warnings():
+            filled = result.fill(table)
+            if np.isnan(centers).any():
+                rows = table.unscaled().convert(0, table.n_rows)
+                centers = result.fill(result._as_table(np.vstack([rows, centers])))[len(rows) :]
+        table = units.attach(inputs.read_table(filled))
+    return table.matrix(), units.scaled(centers) if units.changes_units else centers
+
+
+def _read_rows(
+    values: np.ndarray, units: inputs.Preparation, metric: Metric, policy: Any, names: Any = None
+) -> Rows:
+    """Codes have no order, so they become indicators, of which two levels are 1 apart."""
+    if (is_code := units.features_of("codes")).any():
+        columns, names = [values[:, ~is_code]], None
+        for source in (s for s in units.clustered if s.role.kind == "codes"):
+            codes, levels = values[:, source.features], source.role.levels[:MOST_INDICATORS]
+            columns.append(((codes == np.arange(1, len(levels) + 1)) + 0 * codes) / np.sqrt(2))
+        values = np.hstack(columns)
+    table = replace(inputs.read_table(values), nan_policy=policy, names=names)
+    return inputs.read_rows(table, metric)
+
+
+def _axis_titles(X: Any, table: inputs.Table, result: Any, has_centers: bool) -> list[str]:
+    names = table.names or (result.feature_names if has_centers else None)
+    if not names and isinstance(name := getattr(X, "name", None), str):  # a series
+        names = (name,) * table.n_columns
+    return [column_name(names, f) for f in range(table.n_columns)]
+
+
+def _place_sparse(matrix: Any, cosine: bool) -> tuple[np.ndarray, Plane | None]:
     if not np.isfinite(matrix.data).all():
         raise ValueError("X must be finite, or its gaps omitted by the fit; got NaN or infinity")
     if cosine:
@@ -87,9 +118,4 @@ def _place_sparse(X: Any, result: Any, has_centers: bool, cosine: bool) -> _Plac
         lengths = np.sqrt(np.asarray(matrix.multiply(matrix).sum(axis=1))).ravel()
         matrix.data /= np.where(lengths, lengths, 1).repeat(np.diff(matrix.indptr))
     plane = sparse_plane(matrix)
-    return data, matrix @ plane.directions - plane.origin @ plane.directions, plane, None
-
-
-def _unit(points: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(points, axis=1, keepdims=True)
-    return points / np.where(lengths, lengths, 1)
+    return matrix @ plane.directions - plane.origin @ plane.directions, plane

@@ -9,7 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from numpy.typing import ArrayLike
 
-from .. import inputs, metrics, reporting
+from .. import metrics, reporting
+from ..exceptions import held_warnings
+from ..matching import aligned
 from ..reporting import NOISE
 from ..summary import count
 from . import style
@@ -32,12 +34,13 @@ def silhouettes(
     result : Result
         What any fit returned.
     names : array_like of shape (n,), optional
-        A name for each row, such as a data frame's index. Over 60 are not written.
+        A name for each row, such as a data frame's index. By default, those in a column
+        that the fit took for names; False writes none. Over 60 are not written.
     >>> ax = fc.plot.silhouettes([0, 1, 8, 9], fc.fcm([0, 1, 8, 9], 2))
     """
     reporting.require(result, "labels", "plot.silhouettes", "X and then the result of a fit")
-    rows, labels, values, n = _measure(X, result)
-    texts = None if names is None else style.read_names(names, n)
+    rows, labels, values, n = _measure(X, aligned(result, X))
+    texts, called = style.read_names(names, n, result, X), reporting.names_of(result)
     order = np.lexsort((-values, labels))
     present, ranks = np.unique(labels[order], return_inverse=True)
     tops = np.arange(len(rows)) + ranks * max(0.6, 0.1 * len(rows) / len(present))
@@ -55,10 +58,13 @@ def silhouettes(
     else:
         step = -(-len(present) // _MOST_NUMBERED)
         middles = [tops[part].mean() + 0.5 for part in parts]
-        ax.set_yticks(middles[::step], [*map(str, present[::step])])
+        ax.set_yticks(
+            middles[::step], [str(called[j]) for j in present[::step]], **style.PLAIN_TEXT
+        )
         ax.set_ylabel("cluster")
     means = np.bincount(ranks, values[order]) / np.bincount(ranks)
-    key = {j: f"cluster {j}: mean {mean:.2f}" for j, mean in zip(present, means, strict=True)}
+    titles = style.cluster_names(result)
+    key = {j: f"{titles[j]}: mean {mean:.2f}" for j, mean in zip(present, means, strict=True)}
     style.legend(ax, key, linestyle="")
     sample = f", in a sample of {count(len(rows), 'row')}" * (n > len(rows) == _MOST_ROWS)
     ax.set_xlabel(f"silhouette (dashed: the mean, {values.mean():.2f}{sample})")
@@ -71,17 +77,22 @@ def _measure(X: Any, result: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, i
     """The rows to draw, their labels and silhouettes, and the number of all rows."""
     fields = reporting.fields_of(result)
     metric = fields.get("metric", "euclidean")
-    if fitted := fields.get("feature_names"):
-        X = inputs.read_table(X).matched_to(fitted, len(fitted))
-    matrix = reporting.as_matrix(X, metric)
-    labels = reporting.fitted_labels(result, n := matrix.shape[0])
+    if metric == "precomputed":
+        n = len(matrix := reporting.as_matrix(X, metric))
+    else:
+        with held_warnings():  # rows in other units are refused below
+            n = (matrix := reporting.prepared(result, X)).n_rows
+    labels = reporting.fitted_labels(result, n)
     clustered = np.flatnonzero(labels != NOISE)
     rows = clustered[sample_rows(len(clustered), _MOST_ROWS)]
     if len(rows) < n:
         matrix, labels = reporting.pick_rows(matrix, rows, metric), labels[rows]
-    # The unscaled table, which the profiles take, would give wrong silhouettes without a sign.
+    # After scaling by hand, the unscaled table would give wrong silhouettes without a sign.
     predicts = hasattr(result, "predict") and metric != "precomputed" and len(rows)
-    if predicts and (share := np.mean(result.predict(matrix) != labels)) > _MOST_MISPLACED:
+    if (
+        predicts
+        and (share := np.mean(reporting.predict(result, matrix) != labels)) > _MOST_MISPLACED
+    ):
         raise ValueError(
             f"X must be what was fitted, in the same order and scale; {share:.0%} of its rows "
             f"fall in another cluster than their label"

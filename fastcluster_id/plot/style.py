@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from .. import reporting
 from ..reporting import NOISE
 
 # Okabe and Ito's palette for colour-blind readers, with the pale colours last.
@@ -56,11 +57,11 @@ def whole_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
-def cluster_lanes(ax: Axes, k: int, has_noise: bool = False) -> None:
-    """A y axis with a lane for each cluster, from 0 at the top, and above them one for noise."""
+def cluster_lanes(ax: Axes, result: Any, has_noise: bool = False) -> None:
+    """A y axis with a lane for each cluster, the first at the top, and above them one for noise."""
+    k, names = result.n_clusters, [plain(name) for name in reporting.names_of(result)]
     ax.set_ylim(k - 0.4, -0.6 - has_noise)
-    if has_noise:
-        ax.yaxis.set_major_formatter(lambda y, _: "noise" if y == NOISE else f"{y:.0f}")
+    ax.yaxis.set_major_formatter(lambda y, _: names[round(y)] if NOISE <= y < k else "")
     ax.set_ylabel("cluster")
     whole_ticks(ax.yaxis)
 
@@ -74,14 +75,25 @@ def legend(ax: Axes, entries: dict[int, str], **look: Any) -> None:
         for j, text in entries.items()
     ]
     placing = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    ax.legend(handles=handles, frameon=False, fontsize="small", **placing)
+    key = ax.legend(handles=handles, frameon=False, fontsize="small", **placing)
+    for text in key.get_texts():
+        text.set(**PLAIN_TEXT)
 
 
-def cluster_name(j: int) -> str:
-    return "noise" if j == NOISE else f"cluster {j}"
+def plain(name: Any) -> str:
+    """For text that cannot be given `PLAIN_TEXT`."""
+    return str(name).replace("$", r"\$")
 
 
-def read_names(names: Any, n: int) -> np.ndarray:
+def cluster_names(result: Any) -> list[str]:
+    """For a legend, by label."""
+    return [n if isinstance(n, str) else f"cluster {n}" for n in reporting.names_of(result)]
+
+
+def read_names(names: Any, n: int, result: Any, X: Any = None) -> np.ndarray | None:
+    """The rows' names as given or, by default, from the column that the fit took for names."""
+    if names is None or names is False:
+        return reporting.row_names(result, X) if names is None else None
     if isinstance(names, str):
         raise TypeError(
             f"names must hold a name for each row; got the text {names!r}. For a column of that "

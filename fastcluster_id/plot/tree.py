@@ -27,20 +27,23 @@ def dendrogram(
         A larger tree is drawn from the top down to this many branches, or to its clusters if they
         are more. A branch of several rows ends in their number, in brackets.
     names : array_like of shape (n,), optional
-        A name for each row, such as a data frame's index. By default, the rows' numbers.
+        A name for each row, such as a data frame's index. By default, those in a column
+        that the fit took for names, or else the rows' numbers.
     >>> ax = fc.plot.dendrogram(fc.hierarchical([[0], [1], [5]], 2, method="single"))
     """
     reporting.require(result, "linkage", "plot.dendrogram", "the result of hierarchical")
     if isinstance(result, Result):
         result.__post_init__()  # a tree that was edited in place may have a cycle
-    merges, n, k = result.linkage, len(result.labels), result.n_clusters
-    row_names = np.arange(n) if names is None else style.read_names(names, n)
+    kept = np.flatnonzero(result.labels >= 0)  # rows without any value are not in the tree
+    merges, n, k = result.linkage, len(kept), result.n_clusters
+    given = style.read_names(names, len(result.labels), result)
+    row_names = kept if given is None else given[kept]
     count = min(n, max(k, inputs.check_count("max_leaves", max_leaves)))
     children = merges[:, :2].astype(np.intp)
     # Node n + t is made by merge t, so the last merges are the top of the tree.
     first_drawn, first_undone = 2 * n - count, 2 * n - k
     leaves = _leaves_in_order(children, first_drawn)
-    clusters = result.labels[_first_rows(children)]
+    clusters = result.labels[kept[_first_rows(children)]]
 
     def color(node: int) -> Any:
         return style.colors(clusters[node]) if node < first_undone else style.NEUTRAL
@@ -60,6 +63,8 @@ def dendrogram(
     if 1 < k < n:
         cut = merges[n - k - 1 : n - k + 1, 2].mean()
         ax.axhline(cut, color=style.NEUTRAL, linestyle="--", linewidth=0.8)
+    if reporting.names_of(result)[0] != 0:
+        style.legend(ax, dict(enumerate(style.cluster_names(result)[:k])))
     named = leaves if count <= _MOST_NAMED else []
     texts = [
         style.name_text(row_names[i]) if i < n else f"({merges[i - n, 3]:,.0f})" for i in named

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
+ANGULAR = ("cosine", "correlation")
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -122,9 +124,11 @@ def unit_rows(X: Floats) -> Floats:
 
 
 def rows_for(metric: str, X: ArrayLike, nan_policy: str = "raise") -> Floats:
-    """The rows as a fit sees them: under the cosine metric only their directions count."""
+    """The rows as a fit sees them: under cosine and correlation only their directions count."""
     rows = as_rows(X, nan_policy=nan_policy)
-    return unit_rows(rows) if metric == "cosine" else rows
+    if metric == "correlation":
+        rows = rows - np.nanmean(rows, axis=1, keepdims=True)
+    return unit_rows(rows) if metric in ANGULAR else rows
 
 
 def starting_centers(init: ArrayLike | None, k: int, d: int, metric: str) -> Floats:
@@ -146,7 +150,7 @@ def weighted_means(
     if np.isnan(X).any():
         return partial_means(X, W, previous, metric)
     sums = W.T @ X
-    divisors = np.linalg.norm(sums, axis=1) if metric == "cosine" else W.sum(axis=0)
+    divisors = np.linalg.norm(sums, axis=1) if metric in ANGULAR else W.sum(axis=0)
     defined = divisors > 0
     if previous is None and not defined.all():
         raise ValueError(f"the memberships of cluster {defined.argmin()} define no centre")
@@ -158,7 +162,7 @@ def weighted_means(
     for j in np.flatnonzero(defined):
         own = X[W[:, j] != 0]
         equal = (own == own[0]).all(axis=0)
-        if metric != "cosine" or equal.all():
+        if metric not in ANGULAR or equal.all():
             V[j, equal] = own[0, equal]
     return V
 
@@ -170,7 +174,7 @@ def partial_means(X: Floats, W: Floats, previous: Floats | None, metric: str) ->
         column = X[has, f, None]
         before = np.full((len(V), 1), column.mean()) if previous is None else previous[:, f, None]
         V[:, f, None] = weighted_means(column, W[has], before)
-    return unit_rows(V) if metric == "cosine" else V
+    return unit_rows(V) if metric in ANGULAR else V
 
 
 def largest_change(new: Floats, old: Floats, w: Floats) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .common import Floats, as_rows, unit_rows
+from .common import ANGULAR, Floats, as_rows, rows_for
 
 MINKOWSKI_ORDERS = {"manhattan": 1.0, "cityblock": 1.0, "euclidean": 2.0, "chebyshev": np.inf}
 
@@ -30,21 +30,46 @@ def distances(
     chebyshev     p = ∞, which is max_f |x_f − y_f|
     sqeuclidean   Σ_f (x_f − y_f)²
     cosine        1 − cos(x, y), which is half the squared distance between unit vectors
+    correlation   1 − r(x, y), which is the same after each row has lost its mean
+    gower         see `gower`
 
     With gaps, a sum runs over the columns that both rows have, and is scaled up to all of them.
     Under cosine, a row of zeros is at distance 1 from every other.
     """
+    if metric == "gower":
+        return gower(X, X if Y is None else Y)
     X = as_rows(X, nan_policy=nan_policy)
     others = X if Y is None else as_rows(Y, "Y", nan_policy)
     if metric == "sqeuclidean":
         return sum_of_squares(X, others)
-    if metric != "cosine":
+    if metric not in ANGULAR:
         return minkowski(X, others, minkowski_order(metric, p))
-    D = sum_of_squares(unit_rows(X), unit_rows(others)) / 2
+    X, others = rows_for(metric, X, nan_policy), rows_for(metric, others, nan_policy)
+    D = sum_of_squares(X, others) / 2
     D[~np.nan_to_num(X).any(axis=1)] = D[:, ~np.nan_to_num(others).any(axis=1)] = 1
     if Y is None:
         np.fill_diagonal(D, 0)
     return D
+
+
+def gower(X: ArrayLike, Y: ArrayLike) -> Floats:
+    """The mean of d_f over the columns that both rows have (Gower 1971). A gap is None or NaN.
+
+    numbers          d_f = |x_f − y_f| / the column's range in X and Y
+    text, booleans   d_f = 0 if x_f and y_f are equal, and otherwise 1
+    """
+    n, both = len(np.asarray(X)), np.vstack([np.asarray(X, object), np.asarray(Y, object)])
+    total, shared = np.zeros((2, n, len(both) - n))
+    for column in both.T:
+        has = np.array([value is not None and value == value for value in column])
+        if any(isinstance(value, str | bool) for value in column):
+            d = column[:n, None] != column[n:]
+        else:
+            x = np.where(has, column, 0).astype(float)
+            d = np.abs(x[:n, None] - x[n:]) / (np.ptp(x[has]) or 1)
+        total += d * (both_have := has[:n, None] & has[n:])
+        shared += both_have
+    return total / np.where(shared > 0, shared, np.nan)
 
 
 def squared_distances(
@@ -52,7 +77,9 @@ def squared_distances(
 ) -> Floats:
     """The D of K-means and c-means: the distance squared, or 1 − cos as it stands."""
     X, V = as_rows(X, nan_policy=nan_policy), as_rows(V, "centers")
-    if metric == "cosine":
+    if metric == "correlation":
+        X = rows_for(metric, X, nan_policy)
+    if metric in ANGULAR:
         return distances(X, V, metric="cosine", nan_policy=nan_policy)
     order = minkowski_order(metric, p)
     return sum_of_squares(X, V) if order == 2 else minkowski(X, V, order) ** 2

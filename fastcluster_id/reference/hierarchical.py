@@ -60,7 +60,12 @@ def square_matrix(precomputed: ArrayLike) -> Floats:
 
 
 def linkage(
-    X: ArrayLike, method: str = "ward", *, metric: str = "euclidean", p: float | None = None
+    X: ArrayLike,
+    method: str = "ward",
+    *,
+    metric: str = "euclidean",
+    p: float | None = None,
+    nan_policy: str = "raise",
 ) -> Floats:
     """Start with each row alone, and merge the two closest clusters until one is left.
 
@@ -73,7 +78,11 @@ def linkage(
     if method in EUCLIDEAN_METHODS and not euclidean:
         raise ValueError(f"method {method!r} needs Euclidean distances, got metric {metric!r}")
 
-    between = square_matrix(X) if metric == "precomputed" else distances(X, metric=metric, p=p)
+    between = (
+        square_matrix(X)
+        if metric == "precomputed"
+        else distances(X, metric=metric, p=p, nan_policy=nan_policy)
+    )
     n = len(between)
     np.fill_diagonal(between, np.inf)
     ids, sizes = np.arange(n), np.ones(n)
@@ -103,6 +112,7 @@ def hierarchical(
     method: str = "ward",
     metric: str = "euclidean",
     p: float | None = None,
+    nan_policy: str = "raise",
 ) -> HierarchicalResult:
     """Merge until `n_clusters` remain, or until the next merge would reach the threshold.
 
@@ -110,7 +120,7 @@ def hierarchical(
     """
     if (n_clusters is None) == (distance_threshold is None):
         raise ValueError("give exactly one of n_clusters and distance_threshold")
-    merges = linkage(X, method, metric=metric, p=p)
+    merges = linkage(X, method, metric=metric, p=p, nan_policy=nan_policy)
     n = len(merges) + 1
     if n_clusters is not None and not 1 <= n_clusters <= n:
         raise ValueError(f"n_clusters must be between 1 and {n}, got {n_clusters}")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .common import (
+    ANGULAR,
     Floats,
     Indices,
     IterativeResult,
@@ -59,7 +60,7 @@ def kmeans(
     V = starting_centers(init, n_clusters, d, metric)
 
     D = squared_distances(X, V, metric, p)
-    pulls = np.nan_to_num(X).any(axis=1) | (metric != "cosine")
+    pulls = np.nan_to_num(X).any(axis=1) | (metric not in ANGULAR)
     labels = np.full(n, -1)
     history: list[float] = []
     converged = False

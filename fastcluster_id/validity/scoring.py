@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import inputs
-from ..exceptions import UndefinedIndexError
+from ..exceptions import UndefinedIndexError, held_warnings
 from ..fields import described
 from ..kernels.tiles import condensed_row
 from ..passes.rows import plain_rows
@@ -32,21 +32,23 @@ def score_fit(
 ) -> tuple[dict[str, float], Scatter | None]:
     """The indices and, unless `X` holds distances, the sums of squares behind some of them."""
     (metric, p), fields = result._distance, described(result)
-    if result._has_points:
-        X = inputs.read_table(X).matched_to(result.feature_names, result.centers.shape[1])
+    if result._has_points or result.preparation is not None:
+        X = result._prepare(X)
     options = {"condensed": True, "suspicious": False}
     policy = getattr(result, "nan_policy", "raise")
     given = inputs.read_dissimilarity(X, metric, p, sample_weight, nan_policy=policy, **options)
-    labels = result.predict(X) if result.labels is None else result.labels
+    with held_warnings():  # X has had them
+        labels = result.predict(X) if result.labels is None else result.labels
     if given.n != len(labels):
         raise ValueError(f"X must be the {len(labels)} rows that were fitted; got {given.n}")
     memberships = result.memberships if "memberships" in fields else None
     if inputs.is_dask(labels):  # X is in memory, so these fit too
         labels, memberships = np.asarray(labels), None
     if memberships is not None:
-        memberships = inputs.read_matrix(memberships, "memberships", (given.n, None)).data
+        memberships = inputs.read_memberships(memberships, "memberships", (given.n, None)).data
     elif "memberships" in fields:
-        memberships = result.predict_memberships(X)
+        with held_warnings():
+            memberships = result.predict_memberships(X)
     given, labels, memberships = counted_part(given, labels, memberships, labels=labels)
     weights = given.rows.weights
 
@@ -62,8 +64,8 @@ def score_fit(
         return indices.silhouettes(part, inputs.read_labels(labels[sample], part.n))
 
     formulas: dict[str, Callable[[], Any]] = {}
-    crisp = None
-    if given.metric is not None:
+    crisp, has_means = None, given.metric is not None and not given.metric.is_capped
+    if has_means:
         crisp = indices.CrispFit(given.rows, inputs.read_labels(labels, given.n))
         formulas |= {
             "calinski_harabasz": crisp.calinski_harabasz,
@@ -77,7 +79,7 @@ def score_fit(
             "modified_partition_coefficient": lambda: indices.modified(coefficient, U.shape[1]),
             "partition_entropy": lambda: indices.entropy(U, weights),
         }
-        if result._has_points and not np.isnan(centers := result.centers.astype(np.float64)).any():
+        if has_means and not np.isnan(centers := result._points.astype(np.float64)).any():
             fuzzy = indices.FuzzyFit(given.rows, centers, U, result.m if "m" in fields else 2.0)
             formulas |= {"xie_beni": fuzzy.xie_beni, "fukuyama_sugeno": fuzzy.fukuyama_sugeno}
         formulas["fuzzy_silhouette"] = lambda: indices.weighted_silhouette(
@@ -85,7 +87,7 @@ def score_fit(
         )
     if "whitening" in fields:
         some, basis = given.rows.subset(sample), result.whitening[result.whitening.any(axis=1)]
-        points = (some.take(slice(None)) - result.centers[0]) @ basis.T
+        points = (some.take(slice(None)) - result.scaled_centers[0]) @ basis.T
         shapes = points, some.each_weight, labels[sample], result.n_clusters
         formulas["shape_bic"] = lambda: shape_bic(*shapes)
     values = {name: _value_or_nan(formula) for name, formula in formulas.items()}

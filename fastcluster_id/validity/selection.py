@@ -6,16 +6,16 @@ import inspect
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import inputs
 from ..algorithms.fcm import fcm
-from ..algorithms.hierarchical import cut, hierarchical
+from ..algorithms.hierarchical import hierarchical
 from ..exceptions import AdaptedDefaultWarning, UndefinedIndexError, held_warnings, warn
-from ..fields import along
+from ..fields import matrices
 from ..progress import shows_progress, titled
 from ..results import Result
 from ..summary import align
@@ -117,7 +117,6 @@ def select_n_clusters(
     if inputs.is_dask(X):
         inputs.read_table(X)  # refuses it
     counts = None if inputs.is_auto(candidates) else _check_candidates(candidates)
-    judges = _check_index(index, fit_arguments)
     if (
         not callable(method)
         or len(inspect.signature(method).parameters) < 2
@@ -126,12 +125,18 @@ def select_n_clusters(
         raise ValueError(
             f"method must be a fit that takes n_clusters, such as fc.fcm; got {method!r}"
         )
+    # The defaults include whatever a `partial` has bound.
+    parameters = inspect.signature(method).parameters.items()
+    used = {name: p.default for name, p in parameters if p.default is not p.empty} | fit_arguments
+    judges = _check_index(index, used)
+    if (options := inputs.Options.of(used)).are_given:  # once for all the fits
+        X = cast(Any, inputs.prepare(X, options, used.get("sample_weight")))
     tried = _Candidates(X, method, fit_arguments, judges)
     if counts:
         tried.extend(counts)
         return tried.choose()
 
-    edge, needed, last_edge = _edges(X, fit_arguments, "knee" in judges)
+    edge, needed, last_edge = _edges(X, used, "knee" in judges)
     tried.extend(range(2, edge + 1))
     while (tried.is_at_edge or edge < needed) and edge < last_edge:
         before, edge = edge, min(2 * edge, last_edge)
@@ -192,13 +197,13 @@ class _Candidates:
             self._table.append(row)
             _check_comparable(self._judges[0], self._table)
             self._scatters += [scatter] if scatter else []
-            matrices = [name for name in along(fit, "n")[1:] if getattr(fit, name) is not None]
-            self._fits[k] = replace(fit, **dict.fromkeys(matrices)), matrices, held
+            kept = [name for name in matrices(fit) if getattr(fit, name) is not None]
+            self._fits[k] = replace(fit, **dict.fromkeys(kept)), kept, held
         return True
 
     def _fit(self, k: int) -> Any:
         if self._tree:
-            return replace(self._tree, labels=cut(self._tree.linkage, k))
+            return self._tree._cut(k)
         return self._method(self._X, k, **self._arguments)
 
     @property
@@ -236,14 +241,12 @@ class _Candidates:
     def choose(self, index: str | None = None) -> Selection:
         picks = self.picks if len(self._judges) > 1 and not index else None
         index, k = (index, k) if index and (k := _pick(self.scores, index)) else self.choice
-        fit, matrices, held = self._fits[k]
+        fit, kept, held = self._fits[k]
         for message, category in held:
             if issubclass(category, AdaptedDefaultWarning):
                 message += f". That holds for a fit of {k} clusters; here it can change the choice"
             warn(message, category)
-        whole = replace(
-            fit, **{name: getattr(fit, f"predict_{name}")(self._X) for name in matrices}
-        )
+        whole = replace(fit, **{name: getattr(fit, f"predict_{name}")(self._X) for name in kept})
         return Selection(whole, index, self.scores, picks)
 
 
@@ -273,7 +276,9 @@ def _check_index(index: Any, arguments: dict[str, Any]) -> list[str]:
     if inputs.check_choice("index", index, ("auto", *_INDICES)) != "auto":
         return [index]
     metric = arguments.get("metric", "euclidean")
-    by_means = metric in ("euclidean", "sqeuclidean", "cosine") or arguments.get("p") == 2
+    by_means = (
+        metric in ("euclidean", "sqeuclidean", "cosine", "correlation") or arguments.get("p") == 2
+    )
     return list(VOTES) if by_means else ["silhouette"]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -66,8 +66,18 @@ class Stability:
         matches[:, new[is_cluster]] = self.matches[:, self.result.labels[rows[is_cluster]]]
         return replace(self, result=result, jaccard=_means(matches), matches=matches)
 
+    def named(self, names: Iterable[Any] | int) -> Self:
+        """The same, with the clusters called by these names.
+
+        names : sequence of str, or int
+            A name for each cluster, or the number to count from.
+        >>> fc.stability([8, 9, 0, 1], 2).named(1).result.names
+        [1, 2]
+        """
+        return replace(self, result=self.result.named(names))
+
     def __repr__(self) -> str:
-        labels, k = self.result.labels, len(self.jaccard)
+        labels, k, names = self.result.labels, len(self.jaccard), reporting.names_of(self.result)
         table = [["cluster", "rows", "Jaccard", "dissolved", "verdict"]]
         for j, index in enumerate(self.jaccard[:_MOST_PRINTED].round(2)):
             cells = ["-"] * 3
@@ -75,13 +85,15 @@ class Stability:
                 dissolved = (self.matches[:, j] <= _DISSOLVED).mean()
                 verdict = next(word for least, word in _VERDICTS.items() if index >= least)
                 cells = [f"{index:.2f}", f"{dissolved:.0%}", verdict]
-            table.append([str(j), f"{np.count_nonzero(labels == j):,}", *cells])
+            table.append([str(names[j]), f"{np.count_nonzero(labels == j):,}", *cells])
         facts = count(k, "cluster"), count(len(labels), "row"), count(len(self.matches), "resample")
         lines = [f"Stability: {', '.join(facts)}", *align([*map(list, zip(*table, strict=True))])]
         if k > _MOST_PRINTED:
             lines.append(f"({count(k - _MOST_PRINTED, 'more cluster')})")
-        if n_noise := int(np.count_nonzero(labels == NOISE)):
-            lines.append(f"Noise: {count(n_noise, 'row')}")
+        n_empty = getattr(self.result, "n_empty", 0)
+        n_noise = int(np.count_nonzero(labels == NOISE)) - n_empty
+        apart = {"Noise": n_noise, "Without any value": n_empty}
+        lines += [f"{what}: {count(n, 'row')}" for what, n in apart.items() if n]
         n_loose = np.count_nonzero(self.agreement < _LOYAL)
         lines.append(f"Rows that keep their cluster in under {_LOYAL:.0%} of refits: {n_loose:,}")
         return "\n".join(lines)
@@ -112,7 +124,8 @@ def stability(
         The number of refits.
     **fit_arguments : any
         Passed to each fit, but a given start only to the first. Refits keep what the first chose
-        for "auto", such as m, and never warn. Rows are drawn evenly and keep their `sample_weight`.
+        for "auto", such as m, and its scaling, and never warn. Rows are drawn evenly and keep their
+        `sample_weight`.
     >>> fc.stability([0, 1, 2, 3, 4, 50, 51, 52, 53, 54], 2).jaccard.round(1).tolist()
     [1.0, 1.0]
     """
@@ -171,6 +184,11 @@ class _Refits:
         fields, parameters = reporting.fields_of(result), inspect.signature(method).parameters
         self._method, self._size, self._rng, self._parameters = method, size, rng, parameters
         self._metric = fields.get("metric", "euclidean")
+        # Every refit has the fit's own preparation, so only the clusters are put to the test.
+        self._prepared = None
+        if fields.get("preparation") is not None:
+            with held_warnings():
+                X = self._prepared = result._read(X).converted()
         self._matrix = reporting.as_matrix(X, self._metric)
         self._n = n = len(result.labels)
 
@@ -178,6 +196,9 @@ class _Refits:
         used = {name: parameter.default for name, parameter in parameters.items()} | arguments
         weights = used.get("sample_weight")
         self.weights = None if weights is None else inputs.read_weights(weights, n)
+        if fields.get("n_empty"):  # such rows are never drawn
+            rows = inputs.read_table(self._matrix, nan_policy="omit")
+            self.weights = inputs.read_rows(rows, sample_weight=self.weights).weights
         self._pool = None if self.weights is None else np.flatnonzero(self.weights)
         self._holders = self._rare_columns() if reporting.omits_gaps(result) else []
         changes = {
@@ -198,7 +219,9 @@ class _Refits:
         fields = reporting.fields_of(result).keys()
         if "init" not in self._parameters or fields & {"center_indices", "covariances"}:
             return
-        self._arguments["init"] = result.centers
+        self._arguments["init"] = (
+            result._as_table(result.centers) if self._prepared else result.centers
+        )
         # Proving that no membership moves would take longer than these few steps do.
         if "stop_on" in self._parameters and (row_cost := abs(result.objective) / self._n):
             self._arguments |= {"stop_on": "objective", "tol": _SHARE_OF_A_ROW * row_cost}
@@ -224,9 +247,11 @@ class _Refits:
         """Labels, and the rows that they belong to."""
         if "sample_weight" in self._parameters:
             weights = counts.astype(float) if self.weights is None else counts * self.weights
-            return self._labels(self._matrix, sample_weight=weights), slice(None)
+            return self._labels(self._prepared or self._matrix, sample_weight=weights), slice(None)
         copies = np.arange(self._n).repeat(counts)
-        labels = self._labels(reporting.pick_rows(self._matrix, copies, self._metric))
+        labels = self._labels(
+            reporting.pick_rows(self._prepared or self._matrix, copies, self._metric)
+        )
         rows, firsts = np.unique(copies, return_index=True)
         return labels[firsts], rows
 

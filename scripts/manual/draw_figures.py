@@ -40,8 +40,7 @@ def compare(X, fits):
 
 def quick_start():
     table = load_wine(as_frame=True).data
-    X = (table - table.mean()) / table.std()
-    plot.clusters(X, fc.fcm(X, 3), ax=panels(1)[0])
+    plot.clusters(table, fc.fcm(table, 3, scale="standard"), ax=panels(1)[0])
 
 
 def kmeans():

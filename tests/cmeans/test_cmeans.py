@@ -14,6 +14,7 @@ from support import (
     SHAPES,
     assert_close,
     blobs,
+    far_rows,
     metric_id,
     overlapping_clusters,
     some_weights,
@@ -124,6 +125,7 @@ def test_coincident_centres_warn():
         fc.pcm(load_iris().data, 3, m=2)
 
 
+@far_rows
 def test_far_rows_are_labelled_where_every_typicality_underflows():
     fit = fc.pcm([0, 1, 10, 11], 2, variant="1996", init=[0.5, 10.5], omega=[1, 1])
     assert not fit.predict_memberships([-1e3, 1e3]).any()

@@ -7,7 +7,15 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score as ari
-from support import assert_close, assert_finite, blobs, overlapping_clusters, some_weights, wine
+from support import (
+    assert_close,
+    assert_finite,
+    blobs,
+    far_rows,
+    overlapping_clusters,
+    some_weights,
+    wine,
+)
 
 import fastcluster_id as fc
 
@@ -85,6 +93,7 @@ SINGULAR = {
 @both_methods
 @pytest.mark.parametrize("data", SINGULAR)
 @pytest.mark.parametrize("init", ["auto", "random", "random-memberships"])
+@far_rows
 def test_singular_covariances_give_finite_results(name, data, init):
     fit = getattr(fc, name)(rows := SINGULAR[data], 2, init=init)
     assert_finite(fit)

@@ -19,6 +19,7 @@ from support import (
     WITH_K_CENTERS,
     assert_close,
     blobs,
+    far_rows,
     unshaped,
 )
 
@@ -149,6 +150,7 @@ def test_the_reference_cannot_improve_the_medoids(problem, metric):
 @pytest.mark.parametrize("name", FUZZY)
 @quick
 @given(any_rows(), st.sampled_from([np.float64, np.float32]), st.floats(1.0001, 100))
+@far_rows
 def test_memberships_lie_between_zero_and_one(name, rows, dtype, m):
     X, V = (part.astype(dtype) for part in rows)
     k = min(len(V), len(np.unique(X + 0.0, axis=0)))

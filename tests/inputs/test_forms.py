@@ -29,7 +29,7 @@ from catalogue import (
     taking,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from support import WITH_CENTERS, WITH_K_CENTERS, functions
+from support import WITH_CENTERS, WITH_K_CENTERS, far_rows, functions
 
 import fastcluster_id as fc
 
@@ -117,6 +117,7 @@ def test_the_reference_takes_those_forms_too(name, form, forms_of):
 
 @pytest.mark.filterwarnings("ignore::fastcluster_id.CoincidentCentersWarning")
 @each_array(lambda key, value: key in ("X", "U", "memberships", "sample_weight"), FAST)
+@far_rows
 def test_booleans_are_zeros_and_ones(name, key):
     flags = {"X": X > 55, "sample_weight": np.arange(N) % 4 > 0}.get(key, U > 0.5)
     assert_same(call(name, **{key: flags}), call(name, **{key: flags.astype(float)}))

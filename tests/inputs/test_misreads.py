@@ -106,7 +106,7 @@ def test_categories_are_told_how_to_be_encoded():
         pl.DataFrame(columns),
         pa.table(columns),
     ):
-        with pytest.raises(TypeError, match=r"'soil'.*get_dummies"):
+        with pytest.raises(TypeError, match=r"'soil'.*categorical="):
             fc.kmeans(frame, 2)
     for encoded in (pd.get_dummies(table), pl.DataFrame(columns).to_dummies("soil")):
         assert_array_equal(fc.kmeans(encoded, 2).centers, [[0, 1, 0], [1, 0, 1]])

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from support import FITS, FUZZY, around, grid
+from support import FITS, FUZZY, around, far_rows, grid
 
 import fastcluster_id as fc
 from fastcluster_id import estimators, plot
@@ -63,6 +63,7 @@ def use(result):
 @pytest.mark.parametrize("kind", FITS)
 @settings(max_examples=120, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
+@far_rows
 def test_any_edit_is_refused_or_harmless(kind, data, tmp_path_factory):
     result = fitted(kind)
     name = data.draw(st.sampled_from([field.name for field in fields(result)]))

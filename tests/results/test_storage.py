@@ -4,6 +4,7 @@ import os
 import pickle
 from dataclasses import fields, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import dask.array as da
@@ -29,6 +30,12 @@ FITS = {
     "hierarchical": lambda X: fc.hierarchical(X, 2, method="average"),
 }
 FIRST_KINDS = list(FITS)
+SECOND_KINDS = [file.name.removesuffix("-2.npz") for file in SAVED.glob("*-2.npz")]
+MIXED = FRAME.assign(
+    desa=list("ABCDEFGH"),
+    tanah=["liat", "pasir"] * 4,
+    kelas=pd.Categorical(list("RTTTRTRR"), list("RST"), ordered=True),
+).reindex(range(9))
 FITS |= {kind: partial(run_fit, getattr(fc, kind), k=2) for kind in KINDS if kind not in FITS}
 
 
@@ -74,7 +81,7 @@ def test_without_rows_it_still_predicts(kind, path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "version"), [*((kind, 1) for kind in FIRST_KINDS), *((kind, 2) for kind in FITS)]
+    ("kind", "version"), [*((kind, 1) for kind in FIRST_KINDS), *product(FITS, [2, 3])]
 )
 def test_files_of_each_format_still_open(kind, version):
     """Never write these files again: a new format gets new ones beside them."""
@@ -88,8 +95,9 @@ def test_files_of_each_format_still_open(kind, version):
         assert_allclose(loaded.predict_memberships(FRAME), loaded.memberships)
 
 
-def test_saved_rules_still_predict():
-    rules = fc.load(SAVED / "sugeno-2.npz")
+@pytest.mark.parametrize("version", [2, 3])
+def test_saved_rules_still_predict(version):
+    rules = fc.load(SAVED / f"sugeno-{version}.npz")
     assert_allclose(rules.predict(FRAME), FRAME @ [2, -1], atol=1e-6)
 
 
@@ -116,11 +124,35 @@ def test_pickles_of_the_first_release_still_open(path):
         assert_array_equal(clone(estimator).fit(FRAME).labels_, labels)
 
 
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")
+def test_pickles_of_the_second_release_still_open(path):
+    stored = pickle.loads((SAVED / "pickles-2.pkl").read_bytes())
+    for kind in SECOND_KINDS:
+        assert_same(stored[kind], fc.load(SAVED / f"{kind}-2.npz"))
+        stored[kind].save(path)
+        assert repr(fc.load(path)) == repr(stored[kind])
+    assert "Selection: " in repr(stored["selection"])
+    assert "8 rows" in repr(stored["stability"].named(1))
+    for estimator in stored["estimators"]:
+        again = clone(estimator).fit(FRAME, FRAME @ [2, -1])
+        if hasattr(estimator, "predict"):
+            assert_allclose(estimator.predict(FRAME), again.predict(FRAME), atol=1e-6)
+
+
+def test_a_saved_preparation_still_reads_raw_rows():
+    fit = fc.load(SAVED / "prepared-3.npz")
+    assert fit.names == ["kecil", "besar"] and fit.n_empty == 1
+    assert_array_equal(fit.predict(MIXED), fit.labels)
+    assert_allclose(fit.predict_memberships(MIXED), fit.memberships)
+    assert fc.tables.members(MIXED[::-1], fit)["cluster"].iloc[-1] == "kecil"
+
+
 def test_unusual_results(path):
     for result in (
         fc.subtractive(FRAME, [0.8, 0.9]),
         replace(FITS["pcm"](FRAME), adapted=("m", "outliers"), fixed_centers=True),
         fc.hierarchical([[1.0]], 1),
+        fc.kmedoids(MIXED, 2, metric="gower").named(1),
         fc.kmedoids(fc.distances(FRAME), 2, metric="precomputed"),
         fc.pfcm(FRAME, 2, keep_memberships=False),
     ):
@@ -175,8 +207,8 @@ def test_bad_paths_are_named(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    np.savez(path, format_version=3)
-    with pytest.raises(ValueError, match=r"newer.*version 3.*Upgrade"):
+    np.savez(path, format_version=4)
+    with pytest.raises(ValueError, match=r"newer.*version 4.*Upgrade"):
         fc.load(path)
 
 

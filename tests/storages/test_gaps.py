@@ -234,7 +234,6 @@ def test_dask(name, metric):
 @pytest.mark.parametrize("wrap", [np.array, da.from_array])
 def test_what_cannot_be_omitted_is_named(wrap):
     for rows, words in [
-        ([[1, 2], [np.nan, np.nan], [3, 4]], "Row 1 of X has no values"),
         ([[1, np.nan], [2, np.nan], [3, np.nan]], "no values in column 1"),
         ([[1, np.nan], [2, np.inf], [3, 4]], "infinity at row 1"),
     ]:
@@ -243,8 +242,8 @@ def test_what_cannot_be_omitted_is_named(wrap):
 
 
 def test_other_methods_give_the_way_round():
-    for method in fc.linkage, fc.subtractive:
-        with pytest.raises(ValueError, match=r"fill\(X\).*cannot omit.*precomputed"):
+    for method in fc.subtractive, lambda X: fc.gath_geva(X, 3):
+        with pytest.raises(ValueError, match=r"fill\(X\).*cannot omit"):
             method(X)
     with pytest.raises(ValueError, match="nan_policy must be"):
         fc.kmeans(X, 3, nan_policy="propagate")

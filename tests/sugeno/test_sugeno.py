@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression
 from sugeno_cases import assert_same_predictions, error, mackey_glass, surface
-from support import assert_close, overlapping_clusters, some_weights
+from support import assert_close, far_rows, overlapping_clusters, some_weights
 
 import fastcluster_id as fc
 from fastcluster_id.algorithms.sugeno import equations, examples, passes, ridge
@@ -194,6 +194,7 @@ def test_a_rule_for_each_distinct_row():
     assert_allclose(model.predict([-9, 0.9, 4]), [1, 4, 2])
 
 
+@far_rows
 def test_far_rows_follow_the_nearest_rule():
     model, far = fc.sugeno(X[:, 0], Y, 0.4), np.array([-1e9, 1e3])
     slopes, constants = model.coefficients[[model.centers.argmin(), model.centers.argmax()]].T

@@ -20,7 +20,9 @@ def read_cmeans_problem(arguments: dict[str, Any], n_matrices: int = 1) -> Probl
             raise TypeError("init_memberships does not go with a Dask X. Pass centres as init")
         if not inputs.is_auto(init):
             raise ValueError("init_memberships takes the place of init; got both")
-        problem.init = inputs.read_matrix(given, "init_memberships", shape, problem.table.index)
+        problem.init = inputs.read_memberships(
+            given, "init_memberships", shape, problem.table.index
+        )
         problem.rows, problem.n_init = problem.all_rows, 1
     return problem
 

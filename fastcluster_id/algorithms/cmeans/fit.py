@@ -69,15 +69,15 @@ class Fit:
         history = np.array([*self.run.history, self.objective])
         if self.run.only_falls:  # where it seems to rise, that is rounding
             history = np.maximum.accumulate(history[::-1])[::-1].copy()
-        return {
+        found = {
             **{field.name: getattr(self.model, field.name) for field in fields(self.model)},
             **dict.fromkeys(self.model.matrices),
             **dict(zip(self.model.matrices, self.survey.matrices, strict=False)),
             "labels": self.survey.labels,
             "objective_history": history,
             "converged": self.run.converged,
-            **problem.description,
         }
+        return problem.fields(**found)
 
 
 def run_from(problem: Problem, start: Start) -> Fit:

@@ -109,6 +109,7 @@ def predict_labels(table: inputs.Table, model: Model) -> Array:
     labels = np.empty(table.n_rows, LABEL)
     for block, rows in inputs.row_blocks(table, model.metric):
         assign(rows, model, labels=labels[block])
+        rows.mark_empty(labels[block])
     return labels
 
 
@@ -116,7 +117,7 @@ def predict_matrix(table: inputs.Table, model: Model, which: int = 0) -> Array:
     shape, advice = (table.n_rows, len(model.centers)), "Pass X a block of rows at a time."
     out = inputs.allocate(shape, table.dtype, "The memberships", advice)
     for block, rows in inputs.row_blocks(table, model.metric):
-        matrix_of(rows, model, which, out[block])
+        rows.mark_empty(matrix_of(rows, model, which, out[block]))
     return out
 
 

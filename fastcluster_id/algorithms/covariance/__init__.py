@@ -38,7 +38,7 @@ class CovarianceResult(CMeansResult):
     Attributes
     ----------
     covariances : ndarray of shape (k, d, d)
-        Each cluster's Σ u^m (x - v)(x - v)ᵀ / Σ u^m, in the units of `X`. They can be singular.
+        Each cluster's Σ u^m (x - v)(x - v)ᵀ / Σ u^m, in the clustered units. They can be singular.
     whitening : ndarray of shape (d, d)
         What makes the whole data round. Its rows of zeros stand for directions without variance.
     log_volume : float

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,11 +12,12 @@ from ... import inputs
 from ...engine.stage import Array
 from ...fields import declare
 from ...passes.pairwise import fill_condensed
-from ...passes.rows import NO_WEIGHTS, dominant_column, first_rows
+from ...passes.rows import NO_WEIGHTS, first_rows
 from ...passes.tile import LABEL
 from ...passes.tree import build_tree
 from ...progress import shows_progress
 from ...results import Result
+from ..fitted import fitted_fields
 from .agglomeration import MATRIX_PADDING, merge_matrix, merge_points
 from .kernels.agglomeration import METHODS
 from .single_linkage import single_linkage
@@ -31,8 +32,8 @@ class HierarchicalResult(Result, kind="hierarchical"):
     Attributes
     ----------
     linkage : ndarray of shape (n - 1, 4)
-        The whole tree, as `linkage` gives it.
-    method, metric, p
+        The whole tree, as `linkage` gives it. Rows without any value are not in it, nor counted.
+    method, metric, p, nan_policy
         As they were given to the fit.
     """
 
@@ -40,18 +41,24 @@ class HierarchicalResult(Result, kind="hierarchical"):
     method: str = declare(str, shown="{} linkage")
     metric: str = declare(str)
     p: float | None = declare(float, optional=True, unchecked=True)
+    nan_policy: str = declare(str, default="raise")
+
+    _takes_any_rows = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
         inputs.check_choice("method", self.method, METHODS)
-        inputs.check_metric(self.metric, self.p, also=("sqeuclidean", "precomputed"))
+        inputs.check_metric(self.metric, self.p, also=inputs.BETWEEN_ROWS)
         n, children = len(self.linkage) + 1, self.linkage[:, :2]
-        if self.labels is None or len(self.labels) != n or self.labels.max() >= n:
+        if self.labels is None or np.count_nonzero(self.labels >= 0) != n or self.labels.max() >= n:
             raise ValueError(f"labels must number the clusters of the {n} rows in linkage")
         # Each cluster is merged once, and only after it was made.
         is_ordered = (children < np.arange(n, 2 * n - 1)[:, None]).all()
         if not is_ordered or (np.sort(children, axis=None) != np.arange(2 * n - 2)).any():
             raise ValueError("linkage is not a tree of merges")
+
+    def _cut(self, k: int) -> HierarchicalResult:
+        return replace(self, labels=_labels(self.linkage, k, self.labels >= 0))
 
     def _without_rows(self, **changes: Any) -> NoReturn:
         raise ValueError(
@@ -67,6 +74,9 @@ def linkage(
     *,
     metric: str = "euclidean",
     p: float | None = None,
+    nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     progress: bool | None = None,
 ) -> np.ndarray:
     """Merge the two closest clusters until one is left, and return SciPy's linkage matrix.
@@ -77,11 +87,18 @@ def linkage(
     X : array_like of shape (n, d)
         Rows. A flat array that could be condensed distances is refused, unless they are declared.
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds square or condensed distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds square or condensed distances.
     >>> fc.linkage([[0], [1], [5]], "single").tolist()
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 4.0, 3.0]]
     """
-    return _linkage(_read(X, method, metric, p), method)
+    given = _read(locals())
+    if given.rows.n_empty:
+        raise ValueError(
+            f"Row {given.rows.is_empty.argmax()} of X has no values, so it has no place in a tree. "
+            f"Drop it, or use hierarchical, which gives it the label -1"
+        )
+    return _linkage(given, method)
 
 
 @shows_progress
@@ -93,6 +110,9 @@ def hierarchical(
     method: str = "ward",
     metric: str = "euclidean",
     p: float | None = None,
+    nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     progress: bool | None = None,
 ) -> HierarchicalResult:
     """Merge the two closest clusters again and again, and cut that tree into clusters.
@@ -102,7 +122,8 @@ def hierarchical(
     distance_threshold : float, optional
         With ``n_clusters=None``: merging stops at the first distance that is at least this.
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds square or condensed distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds square or condensed distances.
     >>> fc.hierarchical([[0], [1], [5]], 2, method="single").labels.tolist()
     [0, 0, 1]
     """
@@ -111,7 +132,11 @@ def hierarchical(
             f"Exactly one of n_clusters and distance_threshold must be given; "
             f"got {n_clusters!r} and {distance_threshold!r}"
         )
-    given = _read(X, method, metric, p)
+    given = whole = _read(locals())
+    has_values = np.ones(given.n, bool)
+    if whole.rows.n_empty:
+        kept = np.flatnonzero(has_values := ~whole.rows.is_empty)
+        given = whole._replace(rows=whole.rows.subset(kept, NO_WEIGHTS), n=len(kept))
     if n_clusters is not None:
         k = inputs.check_count("n_clusters", n_clusters)
         if given.metric is not None:
@@ -123,15 +148,15 @@ def hierarchical(
         threshold = inputs.check_number("distance_threshold", distance_threshold, at_least=0)
         merges = _linkage(given, method)
         k = given.n - int(np.argmax(np.append(merges[:, 2], np.inf) >= threshold))
-    return HierarchicalResult(
-        labels=cut(merges, k),
-        linkage=merges,
-        feature_names=given.table.names,
-        dominant_column=dominant_column(given.rows, given.metric),
-        method=method,
-        metric=metric,
-        p=p and float(p),
-    )
+    found = {"labels": _labels(merges, k, has_values), "linkage": merges, "method": method}
+    found |= {"metric": metric, "p": p and float(p), "nan_policy": whole.table.nan_policy}
+    return HierarchicalResult(**fitted_fields(whole.table, whole.rows, whole.metric, found))
+
+
+def _labels(merges: Array, k: int, has_values: Array) -> Array:
+    labels = np.full(len(has_values), -1, LABEL)
+    labels[has_values] = cut(merges, k)
+    return labels
 
 
 def cut(merges: Array, k: int) -> Array:
@@ -145,9 +170,16 @@ def cut(merges: Array, k: int) -> Array:
     return first_rows(NO_WEIGHTS, labels, k).argsort().argsort().astype(LABEL)[labels]
 
 
-def _read(X: ArrayLike, method: str, metric: str, p: float | None) -> inputs.Dissimilarity:
-    inputs.check_choice("method", method, METHODS)
-    given = inputs.read_dissimilarity(X, metric, p, condensed=True, symmetric=True)
+def _read(arguments: dict[str, Any]) -> inputs.Dissimilarity:
+    """From a function's `locals()`."""
+    method, metric = (
+        inputs.check_choice("method", arguments["method"], METHODS),
+        arguments["metric"],
+    )
+    options = {
+        name: arguments[name] for name in ("X", "metric", "p", "nan_policy", "scale", "categorical")
+    }
+    given = inputs.read_dissimilarity(**options, condensed=True, symmetric=True, dense=True)
     if method in _EUCLIDEAN_METHODS and given.metric and not (given.root and given.metric.p == 2):
         raise ValueError(
             f"method={method!r} needs Euclidean distances; got metric={metric!r}. "
@@ -160,9 +192,10 @@ def _linkage(given: inputs.Dissimilarity, method: str) -> Array:
     if given.n == 1:
         return np.empty((0, 4))
     squared = method in _EUCLIDEAN_METHODS
-    if given.metric is not None and method == "single":
+    has_points = given.metric is not None and not given.rows.has_gaps
+    if has_points and given.metric and method == "single":
         merges, squared = single_linkage(given.rows, given.metric), given.root
-    elif given.metric is not None and squared:
+    elif has_points and squared:
         merges = merge_points(given.rows.take(slice(None)), METHODS.index(method))
     else:
         merges = merge_matrix(*_condensed(given, method), METHODS.index(method))
@@ -178,14 +211,18 @@ def _condensed(given: inputs.Dissimilarity, method: str) -> tuple[Array, Array]:
     """The matrix, and the order of its rows."""
     n, size = given.n, given.n * (given.n - 1) // 2
     what = f"The matrix of distances for method={method!r}"
-    advice = "On rows, 'single', 'ward', 'centroid' and 'median' need none; or cluster a sample."
+    advice = "On complete rows, 'single', 'ward', 'centroid' and 'median' need none; or sample."
     padded = inputs.allocate((size + MATRIX_PADDING,), np.float64, what, advice)
     padded[size:] = 0
     order = np.arange(n, dtype=np.int64)
     if given.metric is not None:
         # Rows that merge then have neighbouring columns, which halves the cache misses.
         order = build_tree(given.rows.take(slice(None)))[1] if n > 2000 else order
-        fill_condensed(given.rows.subset(order), given.metric, padded, root=given.root)
+        rows, root = (
+            given.rows.for_pairs(given.metric),
+            given.root and method not in _EUCLIDEAN_METHODS,
+        )
+        fill_condensed(rows.subset(order), given.metric, padded, root=root)
         return padded, order
     end = 0
     for i in range(n - 1):

@@ -18,8 +18,8 @@ from .neighbours import boxes_prune, lay_out, note_owners, search_cost
 
 def single_linkage(rows: Rows, metric: Metric) -> Array:
     """SciPy's matrix, with D for the heights."""
-    (n, d), formula = rows.data.shape, formula_of(metric)
-    if formula is None or rows.has_blanks:
+    (n, d), formula = rows.data.shape, formula_of(metric, rows.n_columns)
+    if formula is None or metric.is_capped or not rows.is_plain:
         edges = _prim_by_passes(rows, metric)
     elif boxes_prune(n, d, gain=16):
         edges = _boruvka(rows.take(slice(None)), formula)
@@ -71,7 +71,7 @@ def _prim(points: Array, formula: Any) -> Array:
 
 
 def _prim_by_passes(rows: Rows, metric: Metric) -> Array:
-    """For a Minkowski exponent that only the general pass can measure."""
+    """For the metrics and the gaps that only the general pass can measure."""
     n, newest = len(rows), 0
     distances, gaps, sources = np.empty(n), np.full(n, np.inf), np.zeros(n)
     measure = Nearest(Centers(rows, metric, 1, FLOAT64), distances=distances)

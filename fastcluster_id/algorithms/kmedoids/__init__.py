@@ -17,10 +17,11 @@ from ...passes.gaps import paired, warn_of_lopsided_gaps
 from ...passes.nearest import label_nearest, nearest_labels
 from ...passes.pairwise import fill_distances
 from ...passes.repeats import with_repeats_merged
-from ...passes.rows import Metric, Rows, dominant_column
+from ...passes.rows import Metric, Rows
 from ...passes.tile import LABEL
 from ...progress import advance, shows_progress
 from ...results import IterativeResult
+from ..fitted import fitted_fields
 from ..numbering import settle_numbering
 from ..problem import STARTS, distinct_rows
 from ..starts.outliers import weighted_quantile
@@ -65,6 +66,7 @@ class KMedoidsResult(IterativeResult, kind="kmedoids"):
         labels = np.empty(table.n_rows, LABEL)
         for block, rows, medoids in self._beside_medoids(table):
             label_nearest(rows, self._metric, medoids.take(slice(None)), labels[block])
+            rows.mark_empty(labels[block])
         return labels
 
     def _fill_distances(self, table: inputs.Table, out: Array) -> None:
@@ -75,10 +77,12 @@ class KMedoidsResult(IterativeResult, kind="kmedoids"):
             fill_distances(
                 rows, medoids, self._metric, out[block], root=inputs.takes_root(self.metric)
             )
+            rows.mark_empty(out[block])
 
     def _beside_medoids(self, table: inputs.Table) -> Iterator[tuple[slice, Rows, Rows]]:
         """A medoid that shares no column with a row is the farthest."""
-        medoids = inputs.read_rows(inputs.read_table(self.centers, nan_policy="omit"), self._metric)
+        points = inputs.read_table(self.scaled_centers, nan_policy="omit")
+        medoids = inputs.read_rows(points, self._metric)
         for block, rows in inputs.row_blocks(table, self._metric, dense=medoids.has_gaps):
             if rows.has_gaps or medoids.has_gaps:
                 far = 1e37 if rows.fits_float32 else 1e300
@@ -103,6 +107,8 @@ def kmedoids(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,
@@ -116,10 +122,12 @@ def kmedoids(
         The most sweeps through the candidate rows.
     init : {"auto", "k-means++", "random"} or array_like of shape (k,)
         An array holds row indices. "auto" takes the rows nearest to K-means' automatic start, or
-        for precomputed distances is "k-means++".
-        With gaps, it takes complete rows if a tenth are, or else the most complete quarter.
+        for precomputed or Gower's distances is "k-means++".
+        With gaps, it takes complete rows if a tenth are, or else the most complete quarter;
+        under Gower's distance, any that have over half of their values.
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds the n × n distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds the n × n distances.
     >>> fc.kmedoids([0, 1, 2, 7, 8, 9], 2).center_indices.tolist()
     [1, 4]
     """
@@ -133,8 +141,9 @@ def fit_medoids(
     counts, names = ("n_clusters", "max_iter", "n_init"), ("X", "metric", "p", "sample_weight")
     k, max_iter, n_init = (inputs.check_count(name, arguments[name]) for name in counts)
     init, seed = arguments["init"], inputs.check_random_state(arguments["random_state"])
-    (X, metric, p, weights), nan_policy = map(arguments.get, names), arguments["nan_policy"]
-    given = inputs.read_dissimilarity(X, metric, p, weights, nan_policy=nan_policy, dense=True)
+    X, metric, p, weights = map(arguments.get, names)
+    options = {name: arguments[name] for name in ("nan_policy", "scale", "categorical")}
+    given = inputs.read_dissimilarity(X, metric, p, weights, dense=True, **options)
     table, rows, measure, root, _ = given
     if measure and (n := inputs.rows_if_condensed(X, rows.data)) >= 10:
         warn(
@@ -145,10 +154,10 @@ def fit_medoids(
     inputs.check_distinct(rows, k)
     if measure and inputs.is_auto(init):
         warn_of_lopsided_gaps(rows, measure)
-    all_rows, firsts, dominant = rows, None, dominant_column(rows, measure)
+    all_rows, firsts = rows, None
     if measure and inputs.is_auto(init) and (merged := with_repeats_merged(rows)):
         rows, firsts = merged
-    pool = _most_complete(rows, k) if inputs.is_auto(init) else without_blanks(rows)
+    pool = _most_complete(rows, k, measure) if inputs.is_auto(init) else without_blanks(rows)
     if named := isinstance(init, str):
         start, rng = inputs.check_choice("init", init, STARTS), np.random.default_rng(seed)
         starts = [_starting_rows(pool, measure, k, start, rng) for _ in range(n_init)]
@@ -177,21 +186,21 @@ def fit_medoids(
     if not run.converged:
         message = f"K-medoids was still swapping at max_iter={max_iter}. Raise max_iter"
         warn(message, ConvergenceWarning)
-    return table, {
-        "centers": all_rows.data[medoids],
+    found = {
         "center_indices": medoids,
         "labels": labels,
         "objective_history": np.array(run.history),
         "converged": run.converged,
-        "feature_names": table.names,
-        "dominant_column": dominant,
         "metric": metric,
-        "nan_policy": nan_policy,
+        "nan_policy": table.nan_policy,
         "p": p and float(p),
     }
+    chosen = table.unscaled().take(medoids)  # so that they are the user's rows to the last digit
+    centers = chosen.convert(0, k) if measure else all_rows.data[medoids]
+    return table, fitted_fields(table, given.rows, measure, found) | {"centers": centers}
 
 
-def _most_complete(rows: Rows, k: int) -> Rows:
+def _most_complete(rows: Rows, k: int, metric: Metric | None) -> Rows:
     """The others get weight 0. A row with few values seems near to all, and would be chosen."""
     rows = without_blanks(rows)
     if not rows.has_gaps:
@@ -202,6 +211,8 @@ def _most_complete(rows: Rows, k: int) -> Rows:
         for share in (0.1, 0.25)
     )
     least = 1 if tenth == 1 else quarter
+    if metric and metric.is_capped:  # as near to R's pam as keeps out rows that are mostly gaps
+        least = min(least, 0.5 + 1e-9)
     pool = rows.subset(slice(None), rows.each_weight * (rows.shares >= least))
     return pool if inputs.count_distinct(pool, k) == k else rows
 
@@ -246,7 +257,9 @@ def _starting_rows(
         return distinct_rows(rows, k, rng)
     if metric is None:
         return _seed_from_matrix(rows, k, rng)
-    return (search_rows if init == "auto" else kmeans_plusplus)(rows, metric, k, rng)
+    return (search_rows if init == "auto" and not metric.is_capped else kmeans_plusplus)(
+        rows, metric, k, rng
+    )
 
 
 def _seed_from_matrix(rows: Rows, k: int, rng: np.random.Generator) -> Array:

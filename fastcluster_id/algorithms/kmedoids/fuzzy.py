@@ -87,7 +87,10 @@ class FuzzyKMedoidsResult(KMedoidsResult, kind="fuzzy_kmedoids"):
         shape, advice = (table.n_rows, self.n_clusters), "Pass X a block of rows at a time."
         out = inputs.allocate(shape, table.dtype, "The memberships", advice)
         self._fill_distances(table, out)
+        empty = np.flatnonzero(np.isnan(out[:, 0]))
+        out[empty] = 1
         weigh_given(plain_rows(out), Model(np.empty((self.n_clusters, 0)), Metric(), self.m), out)
+        out[empty] = np.nan
         return out
 
 
@@ -104,6 +107,8 @@ def fuzzy_kmedoids(
     metric: str = "euclidean",
     p: float | None = None,
     nan_policy: str = "raise",
+    scale: str | None = None,
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,
@@ -121,7 +126,8 @@ def fuzzy_kmedoids(
     init : {"auto", "k-means++", "random"} or array_like of shape (k,)
         An array holds row indices. The names are those of `kmedoids`.
     metric : str
-        {shared} Also "sqeuclidean", or "precomputed" if `X` holds the n × n distances.
+        {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
+        "precomputed" if `X` holds the n × n distances.
     >>> fc.fuzzy_kmedoids([0, 1, 2, 7, 8, 9], 2).center_indices.tolist()
     [1, 4]
     """
@@ -141,11 +147,13 @@ def _choose_m(arguments: dict[str, Any]) -> float:
     """The first at which the rows' memberships around K-medoids' medoids are crisp enough."""
     with held_warnings():  # the fit itself will give them
         table, fields = fit_medoids(arguments | {"max_iter": 1}, VectorSwaps, MatrixSwaps)
+    counted = fields["labels"] >= 0
     if (weights := arguments["sample_weight"]) is not None:
-        weights = inputs.read_weights(weights, table.n_rows)
+        weights = inputs.read_weights(weights, table.n_rows)[counted]
     for m in _FUZZIFIERS:
         U = FuzzyKMedoidsResult(**fields, m=m, memberships=None).predict_memberships(table)
-        k, coefficient = U.shape[1], np.average(np.einsum("ij,ij->i", U, U), weights=weights)
+        k, squares = U.shape[1], np.einsum("ij,ij->i", U, U)[counted]
+        coefficient = np.average(squares, weights=weights)
         if k * coefficient - 1 >= _CRISP * (k - 1) - 1e-6:
             break
     return m

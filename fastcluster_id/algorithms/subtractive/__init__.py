@@ -52,6 +52,8 @@ class SubtractiveResult(CenterResult, kind="subtractive"):
         float, "d", default=None, or_scalar=True, shown="radius = {:g}", above=0
     )
 
+    _scales_itself = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.radius is None:  # 0.1.0 kept only the σ that it gives
@@ -60,7 +62,14 @@ class SubtractiveResult(CenterResult, kind="subtractive"):
             radii = [float(f"{r:.12g}") for r in self.sigmas[varies] * 8**0.5 / extents[varies]]
             each = np.full(len(extents), max(radii, default=USUAL_RADIUS))
             each[varies] = radii
-            object.__setattr__(self, "radius", inputs.Scaling(each, *self.bounds).radius)
+            vars(self)["radius"] = inputs.Scaling(each, *self.bounds).radius
+        # The bounds and radii are the scaling, and earlier releases kept nothing else of it.
+        d, encoding = len(self.sigmas), self.preparation
+        if not (encoding and encoding.roles):
+            encoding = inputs.Preparation.unscaled_for(self.feature_names, d)
+        units = inputs.Scaling(np.full(d, self.radius), *self.bounds).as_preparation(encoding)
+        scaled = {"scaled_centers": self.centers, "extents": self.bounds}
+        vars(self).update({name: units.scaled(v) for name, v in scaled.items()}, preparation=units)
 
     @lazy_on_dask
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -105,6 +114,7 @@ def subtractive(
     reject_ratio: float = 0.15,
     bounds: Any = None,
     reduction: str = "current",
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     keep_memberships: bool = True,
     progress: bool | None = None,
@@ -128,7 +138,8 @@ def subtractive(
     """
     settings = check_settings(squash, accept_ratio, reject_ratio, reduction)
     inputs.check_flag("keep_memberships", keep_memberships)
-    table, rows = read_rows_or_chunks(X, Metric(), sample_weight)
+    options = inputs.Options.for_own_scaling(categorical)
+    table, rows = read_rows_or_chunks(X, Metric(), sample_weight, options=options)
     is_auto = inputs.is_auto(radius)
     scaling = inputs.read_scaling(table, rows, USUAL_RADIUS if is_auto else radius, bounds)
 
@@ -158,5 +169,7 @@ def subtractive(
         bounds=np.array([scaling.lows, scaling.highs]),
         radius=used,
         feature_names=table.names,
+        preparation=table.preparation,
+        row_index=inputs.RowIndex.of(table),
         adapted=("radius",) * is_widened,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ def sugeno(
     bounds: Any = None,
     reduction: str = "current",
     m: float | str = "auto",
+    categorical: Any = None,
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     progress: bool | None = None,
@@ -82,7 +84,8 @@ def sugeno(
     check_m(m)
     if y is None:
         raise ValueError("y must hold the values to predict, one for each row of X; got None")
-    table, rows = read_rows_or_chunks(X, Metric(), sample_weight)
+    options = inputs.Options.for_own_scaling(categorical)
+    table, rows = read_rows_or_chunks(X, Metric(), sample_weight, options=options)
     inputs.check_row_order(y, "y", table.index)
     targets, examples = rows.start(attach_targets, y, sample_weight)
     d, n_outputs, target_names = table.n_columns, targets.n_columns, _names(y, targets)
@@ -95,27 +98,26 @@ def sugeno(
     if (n_rules or 1) > most:
         raise _too_many(f"n_rules={n_rules} is" if most else "X has columns for", most, n_terms)
     used: Any = None
+    layout, is_auto = _joined_layout(table, target_names, n_outputs), inputs.is_auto(radius)
+    extremes = plain_rows(examples.ranges.astype(np.result_type(table.dtype, targets.dtype)))
+    scaling = inputs.read_scaling(layout, extremes, 1 if is_auto else radius, bounds)
     if n_rules:
-        premises = by_fcm(examples, n_rules, m=m, random_state=random_state)
+        units = scaling.as_preparation(inputs.encoding_of(layout))
+        premises = by_fcm(examples, units, n_rules, m=m, random_state=random_state)
+    elif is_auto:
+        with one_stage("choosing a radius"):
+            used, premises = choose_radius(examples.sample, scaling, settings, order, ridges)
     else:
-        outputs = (output_name(target_names, o, n_outputs) for o in range(n_outputs))
-        names = table.names and (*table.names, *outputs)
-        layout = inputs.Table("[X, y]", [], len(rows), d + n_outputs, np.float64, names)
-        extremes = plain_rows(examples.ranges.astype(np.result_type(table.dtype, targets.dtype)))
-        is_auto = inputs.is_auto(radius)
-        scaling = inputs.read_scaling(layout, extremes, 1 if is_auto else radius, bounds)
-        if is_auto:
-            with one_stage("choosing a radius"):
-                used, premises = choose_radius(examples.sample, scaling, settings, order, ridges)
-        else:
-            used, settings = scaling.radius, settings._replace(most_centers=most)
-            if (found := by_subtraction(joined_rows(examples), d, scaling, settings)) is None:
-                raise _too_many(f"radius={used!s} gives", most, n_terms)
-            premises = found
+        used, settings = scaling.radius, settings._replace(most_centers=most)
+        if (found := by_subtraction(joined_rows(examples), d, scaling, settings)) is None:
+            raise _too_many(f"radius={used!s} gives", most, n_terms)
+        premises = found
 
     equations = set_up(examples, premises, order)
     if ridges is None:
         ridges = choose_ridges(equations, examples.sample)
+    of_inputs = inputs.Scaling(*(part[:d] for part in scaling))
+    preparation = of_inputs.as_preparation(inputs.encoding_of(table))
     return SugenoResult(
         centers=premises.centers,
         sigmas=premises.sigmas,
@@ -123,9 +125,21 @@ def sugeno(
         radius=used,
         ridge=ridges if np.ptp(ridges) else float(ridges[0]),
         feature_names=table.names,
+        preparation=preparation,
+        extents=preparation.scaled(examples.ranges[:, :d]),
         target_names=target_names,
         is_flat=len(np.shape(y)) == 1 and n_outputs == 1,
     )
+
+
+def _joined_layout(table: inputs.Table, targets: Any, n_outputs: int) -> inputs.Table:
+    """A table without values that describes [X, y]."""
+    own = inputs.encoding_of(table)
+    outputs = (output_name(targets, o, n_outputs) for o in range(n_outputs))
+    names = own.columns and (*own.columns, *outputs)
+    both = inputs.Preparation.unscaled_for(names, own.n_columns + n_outputs, own.roles)
+    layout = inputs.Table("[X, y]", [], table.n_rows, len(both), np.float64)
+    return replace(both, indicator_weight=own.indicator_weight).attach(layout)
 
 
 def _names(y: Any, table: inputs.Table) -> tuple[str, ...] | None:

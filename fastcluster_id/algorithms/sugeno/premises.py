@@ -1,5 +1,6 @@
 """The rules' premises, from clusters of the joined table [X, y]."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from ...distributed import read_rows_or_chunks
 from ...engine.stage import Array
 from ...exceptions import TooFewDistinctRowsError, held_warnings
-from ...inputs import Scaling
+from ...inputs import Preparation, Scaling
 from ...passes.rows import Metric, Rows
 from ..fcm import FCMResult, fcm
 from ..subtractive.centers import find_centers
@@ -35,38 +36,37 @@ def by_subtraction(rows: Rows, d: int, scaling: Scaling, settings: Settings) -> 
     return Premises(rows.take(indices)[:, :d], np.tile(scaling.sigmas[:d], (len(indices), 1)))
 
 
-def by_fcm(examples: Examples, k: int, **options: Any) -> Premises:
+def by_fcm(examples: Examples, units: Preparation, k: int, **options: Any) -> Premises:
     """Columns are scaled by their ranges here too, or the units of y would decide the rules."""
     if k > (n := len(examples.rows)):
         raise ValueError(f"n_rules must be at most the number of rows, {n}; got {k}")
-    lows, highs = ranges = examples.ranges
-    table, weights = examples.table(partial(_scaled, ranges))
+    scaled = partial(_scaled, examples.ranges, units)
+    table, weights = examples.table(scaled)
     try:
         fit = fcm(table, k, sample_weight=weights, keep_memberships=False, **options)
     except TooFewDistinctRowsError as error:
         raise ValueError(
             f"n_rules must be at most the number of distinct rows, {error.n_distinct}; got {k}"
         ) from None
-    sums = examples.total(partial(_sum_squares, ranges, fit._without_rows()))
+    sums = examples.total(partial(_sum_squares, scaled, fit._without_rows()))
     spreads = np.sqrt(sums[:, :-1] * inverse(sums[:, -1:])).clip(_NARROWEST)
-    d, extents = examples.rows.n_columns, highs - lows
-    return Premises((lows + fit.centers * extents)[:, :d], (spreads * extents)[:, :d])
+    d = examples.rows.n_columns
+    return Premises(units.unscaled(fit.centers)[:, :d], (spreads * units.divisors)[:, :d])
 
 
-def _scaled(ranges: Array, rows: Rows, targets: Rows, block: slice = slice(None)) -> Array:
-    table, (lows, highs) = joined(rows, targets, block), ranges
-    table.clip(lows, highs, out=table)  # only rows of weight 0 lie outside
-    table -= lows
-    table *= inverse(highs - lows)
-    return table
+def _scaled(
+    ranges: Array, units: Preparation, rows: Rows, targets: Rows, block: slice = slice(None)
+) -> Array:
+    table = joined(rows, targets, block)
+    return units.scaled(table.clip(*ranges, out=table), table)  # only rows of weight 0 lie outside
 
 
-def _sum_squares(ranges: Array, fit: FCMResult, rows: Rows, targets: Rows) -> Array:
+def _sum_squares(scaled: Callable[..., Array], fit: FCMResult, rows: Rows, targets: Rows) -> Array:
     """For each cluster, Σ u^m (x - v)² in each column, and then Σ u^m."""
     k, d = fit.centers.shape
     sums, step = np.zeros((k, d + 1)), 1 + _BLOCK_ENTRIES // (k + d)
     for first in range(0, len(rows), step):
-        table = _scaled(ranges, rows, targets, block := slice(first, first + step))
+        table = scaled(rows, targets, block := slice(first, first + step))
         pulls = fit.predict_memberships(table).T ** fit.m * rows.each_weight[block]
         for j, center in enumerate(fit.centers):
             sums[j, :-1] += np.einsum("i,if->f", pulls[j], (table - center) ** 2)

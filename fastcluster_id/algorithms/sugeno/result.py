@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ... import inputs, storage
 from ...distributed import lazy_on_dask
 from ...fields import declare
-from ...results import Record
+from ...results import Fitted
 from .passes import Premises, write_outputs, write_strengths
 from .wording import describe
 
@@ -20,7 +20,7 @@ _IN_BLOCKS = "Pass X a block of rows at a time."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SugenoResult(Record, kind="sugeno"):
+class SugenoResult(Fitted, kind="sugeno"):
     """What `sugeno` returns: k rules from d inputs to m outputs. Printing it lists them.
 
     Attributes
@@ -46,9 +46,10 @@ class SugenoResult(Record, kind="sugeno"):
         float, "joined", optional=True, or_scalar=True, above=0
     )
     ridge: float | np.ndarray = declare(float, "m", or_scalar=True, at_least=0)
-    feature_names: tuple[str, ...] | None = declare(str, "d", optional=True)
     target_names: tuple[str, ...] | None = declare(str, "m", optional=True)
     is_flat: bool = declare(bool)
+
+    _scales_itself = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -126,9 +127,6 @@ class SugenoResult(Record, kind="sugeno"):
 
     def __repr__(self) -> str:
         return describe(self, in_full=False)
-
-    def _read(self, X: ArrayLike) -> inputs.Table:
-        return inputs.read_new_rows(X, self.feature_names, self.centers.shape[1])
 
     def _without_rows(self) -> Self:
         return self

@@ -21,7 +21,9 @@ from .exceptions import (
     AdaptedDefaultWarning,
     CoincidentCentersWarning,
     ConvergenceWarning,
+    FillValueWarning,
     LoweredFuzzifierWarning,
+    NoGroupsWarning,
     UndefinedIndexError,
 )
 from .helptext import document as _document
@@ -49,6 +51,7 @@ __all__ = [
     "ConvergenceWarning",
     "FCMResult",
     "FPCMResult",
+    "FillValueWarning",
     "FuzzyKMedoidsResult",
     "GathGevaResult",
     "GustafsonKesselResult",
@@ -56,6 +59,7 @@ __all__ = [
     "KMeansResult",
     "KMedoidsResult",
     "LoweredFuzzifierWarning",
+    "NoGroupsWarning",
     "NoiseFCMResult",
     "PCMResult",
     "PFCMResult",

@@ -24,6 +24,14 @@ class LoweredFuzzifierWarning(AdaptedDefaultWarning):
     """Clusters were lost at m = 2, so `m="auto"` chose a lower m."""
 
 
+class FillValueWarning(UserWarning):
+    """A column has a value such as -999, far from its others, which may stand for a missing one."""
+
+
+class NoGroupsWarning(UserWarning):
+    """The rows fall into clusters no better than rows that are spread evenly do."""
+
+
 class UndefinedIndexError(ValueError):
     """A validity index has no value for this input, such as a single cluster."""
 

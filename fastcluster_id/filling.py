@@ -95,6 +95,11 @@ def _like(X: Any, values: np.ndarray, is_filled: np.ndarray, table: inputs.Table
         return values
     if (frame := inputs.as_frame(X)) is not None:
         return frame.with_columns(X, _filled_columns(X, values, is_filled, encoding))
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        records = X.copy()
+        for f, column in _filled_columns(X, values, is_filled, encoding).items():
+            records[X.dtype.names[f]] = column
+        return records
     if encoding.roles:
         columns = _filled_columns(X, values, is_filled, encoding)
         is_float = np.asarray(X).dtype.kind in "iuf" or inputs.is_sparse(X)
@@ -125,6 +130,10 @@ def _filled_columns(
         if (is_new := is_filled[:, features].any(axis=1)).any():
             f = places[position]
             if role.kind != "numbers":  # the others keep their spelling, and any level that is new
+                originals = raw.originals(f)
+                column[:] = [
+                    level if level is None else originals.get(level, level) for level in column
+                ]
                 column = np.where(is_new, column, np.array(as_list(raw.columns[f]), object))
                 if raw.kinds[f] == "other" and not any(type(v) is str for v in role.levels):
                     column = np.array([np.nan if is_missing(v) else v for v in column], float)

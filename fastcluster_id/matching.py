@@ -12,8 +12,6 @@ from .fields import described
 from .inputs.columns import numeric_column
 from .inputs.indexes import as_keys, is_numbering
 
-_PROBED_ROWS = 256
-
 
 def aligned(result: Any, X: Any, name: str = "X") -> Any:
     """The result with its rows in the order of those of `X`."""
@@ -31,7 +29,7 @@ def aligned(result: Any, X: Any, name: str = "X") -> Any:
             _refuse_shuffled(result, raw)
     if order is None or isinstance(order, slice):
         return result
-    changes: dict[str, Any] = {"row_index": None}
+    changes: dict[str, Any] = {"row_index": None, "row_marks": None}
     for key, field in fields.items():
         if (value := getattr(result, key)) is not None and field.shape[:1] == ("n",):
             changes[key] = value[order]
@@ -54,10 +52,13 @@ def _order(fitted: np.ndarray, given: np.ndarray) -> Any:
 
 
 def _by_names(result: Any, raw: inputs.RawTable) -> Any:
+    """A column of names may have become the index since."""
     if result.row_index is None or result.row_index.names is None or result.preparation is None:
         return None
     names = result.preparation.row_names(raw)
-    return None if names is None else _order(as_keys(result.row_index.names), as_keys(names))
+    if (names := raw.index if names is None else names) is None:
+        return None
+    return _order(as_keys(result.row_index.names), as_keys(names))
 
 
 def _by_index(result: Any, raw: inputs.RawTable) -> Any:
@@ -117,23 +118,20 @@ def _explained(columns: list[np.ndarray], labels: np.ndarray) -> float:
 
 
 def _refuse_shuffled(result: Any, raw: inputs.RawTable) -> None:
-    """Rows in another order fill the same clusters as the fitted ones, but under other labels."""
-    preparation, names, labels = result.preparation, raw.layout.names or (), result.labels
-    fitted = preparation.columns if preparation else result.feature_names
-    if not (fitted and raw.frame and hasattr(result, "predict") and result._has_points):
+    """If the rows that the fit marked are all there, but not where they were."""
+    preparation, names = result.preparation, raw.layout.names or ()
+    fitted = result.feature_names
+    if preparation is not None and preparation.columns:
+        fitted = [source.name for source in preparation.clustered]
+    if result.row_marks is None or not (fitted and raw.frame and set(fitted) <= set(names)):
         return
-    if len(set(names)) < len(names) or not set(fitted) <= set(names):
-        return
-    columns = raw.frame.data[:, [names.index(name) for name in fitted]].to_native()
     try:
-        table = result._prepare(columns)
-        probed = np.arange(0, len(labels), 1 + len(labels) // _PROBED_ROWS)
-        if np.array_equal(result.predict(table.take(probed)), labels[probed]):
-            return
-        found = result.predict(table)
+        table = result._prepare(raw.frame.data[:, [*map(names.index, fitted)]].to_native())
     except (TypeError, ValueError):  # a table for a report need not be one that could be fitted
         return
-    if np.array_equal(np.sort(found), np.sort(labels)):
+    if np.array_equal(inputs.row_marks(table), result.row_marks):
+        return
+    if np.isin(result.row_marks, inputs.row_marks(table, of_all=True)).all():
         raise ValueError(
             f"{raw.name} has the fitted rows in another order, and nothing to match them by. Pass "
             f"it in the order that was fitted, or keep an index or a column of names"

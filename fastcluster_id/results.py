@@ -20,7 +20,10 @@ from .summary import count, summarize
 
 #: Each method's class of results, by the name of its function, which is also its name in files.
 KINDS: dict[str, type[Record]] = {}
-_IN_WORDS = {"outliers": "far rows left out"}
+_IN_WORDS = {
+    "outliers": "far rows left out",
+    "start": "a small cluster kept, at a higher objective",
+}
 
 
 class Record:
@@ -51,7 +54,7 @@ class Fitted(Record):
     preparation : Preparation or None
         How the table was encoded and scaled, if it was.
     extents : ndarray of shape (2, d), or None
-        The lows and highs of a sample of the clustered rows.
+        The lows and highs of the clustered rows.
     """
 
     feature_names: tuple[str, ...] | None = declare(str, "d", optional=True)
@@ -104,6 +107,8 @@ class Result(Fitted):
         The number of rows without any value.
     row_index : RowIndex or None
         The rows' pandas `index`, and their `names` if a column held those.
+    row_marks : ndarray or None
+        Checksums of a few rows of a frame, which show whether it has been reordered since.
     cluster_names, first_number
         What `named` was given.
     dominant_column : int or None
@@ -112,15 +117,19 @@ class Result(Fitted):
     adapted : tuple of str
         The arguments whose "auto" departed from the textbook's value, such as "m" or "radius", and
         "outliers" if far rows were left out of a possibilistic fit's start, or of covariances.
+    trials : tuple of str
+        What the automatic choices tried, in order, and why each was turned down.
     """
 
     labels: np.ndarray = declare(int, "n", optional=True, index_of="k", at_least=-1)
     n_empty: int = declare(int, default=0)
     row_index: inputs.RowIndex | None = declare(inputs.RowIndex, default=None, along="n")
+    row_marks: np.ndarray | None = declare(int, "marks", default=None)
     cluster_names: tuple[str, ...] | None = declare(str, "k", default=None)
     first_number: int = declare(int, default=0)
     dominant_column: int | None = declare(int, default=None, index_of="d")
     adapted: tuple[str, ...] = declare(str, "changes", default=())
+    trials: tuple[str, ...] = declare(str, "trials", default=())
 
     @property
     def _distance(self) -> tuple[str, float | None]:
@@ -148,7 +157,7 @@ class Result(Fitted):
         )
 
     def _without_rows(self, **changes: Any) -> Self:
-        dropped: dict[str, Any] = dict.fromkeys([*along(self, "n"), "row_index"])
+        dropped: dict[str, Any] = dict.fromkeys([*along(self, "n"), "row_index", "row_marks"])
         return replace(self, **dropped | changes)
 
     def _row_layout(self, method: str, dtype: Any) -> tuple[Any, ...]:
@@ -171,7 +180,8 @@ class Result(Fitted):
     def named(self, names: Iterable[Any] | int) -> Self:
         """The same fit, with its clusters called by these names in print, tables and plots.
 
-        The `labels` stay numbers from 0, so ``numpy.take(fit.names, fit.labels)`` names the rows'.
+        The `labels` stay numbers from 0, and `tables.members` gives each row's name for its
+        cluster.
 
         names : sequence of str, or int
             A name for each cluster, which follows it through `sorted_by`; or the number to count

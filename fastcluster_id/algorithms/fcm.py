@@ -49,5 +49,5 @@ def fcm(
     """
     fuzzifier = check_m(m)
     problem = read_cmeans_problem(locals())
-    fit = fit_fuzzy(problem, fuzzifier)
+    fit = fit_fuzzy(problem, fuzzifier, "FCM")
     return FCMResult(**conclude(problem, fit, "FCM", fuzzifier, keep_memberships))

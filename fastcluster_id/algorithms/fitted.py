@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import inputs
-from ..passes.rows import Metric, Rows, outline
+from ..passes.rows import Metric, Rows, dominant_column
 
 _PER_ROW = ("labels", "memberships", "typicalities")
 
@@ -12,13 +12,14 @@ def fitted_fields(
     table: inputs.Table, rows: Rows, metric: Metric | None, found: dict[str, Any]
 ) -> dict[str, Any]:
     """The centres go back to the table's units, and rows without any value leave their clusters."""
-    dominant, extents = outline(rows, metric)
+    has_extents = metric and not (metric.cosine or metric.is_capped or rows.is_sparse)
     fields = found | {
         "feature_names": table.names,
         "preparation": table.preparation,
         "row_index": inputs.RowIndex.of(table),
-        "dominant_column": dominant,
-        "extents": extents,
+        "row_marks": inputs.row_marks(table),
+        "dominant_column": dominant_column(rows, metric),
+        "extents": rows.ranges if has_extents else None,
         "n_empty": rows.n_empty,
     }
     fields |= {

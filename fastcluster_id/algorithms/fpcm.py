@@ -207,6 +207,8 @@ def fpcm(
             "over the centres. Pass sample_weight / sample_weight.mean()",
             UserWarning,
         )
-    fuzzy = fit_fuzzy(for_fcm(problem), fuzzifier).run.model if problem.is_automatic else None
+    fuzzy = (
+        fit_fuzzy(for_fcm(problem), fuzzifier, "FPCM").run.model if problem.is_automatic else None
+    )
     fit = fit_variant(problem, FPCMModel, fuzzifier, fuzzy, eta=eta, references=ones, totals=ones)
     return FPCMResult(**conclude(problem, fit, "FPCM", fuzzifier, keep_memberships))

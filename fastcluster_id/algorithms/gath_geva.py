@@ -91,7 +91,7 @@ def gath_geva(
         How many starts to try. The highest likelihood wins.
     m : float or "auto"
         The fuzzifier, greater than 1. "auto" is 2; with ``init="auto"`` it is lowered, with a
-        warning, while clusters merge or the modified partition coefficient is under 0.45.
+        warning, while clusters merge or the modified partition coefficient is under 0.4.
     >>> fc.gath_geva([0, 0.1, 0.2, 0.3, 4, 7, 10, 13], 2).labels.tolist()
     [0, 0, 0, 0, 1, 1, 1, 1]
     """

@@ -77,7 +77,7 @@ def gustafson_kessel(
         The determinant of each cluster's norm, by default 1. A larger one gives it fewer rows.
     m : float or "auto"
         The fuzzifier, greater than 1. "auto" is 2; with ``init="auto"`` it is lowered, with a
-        warning, while clusters merge or the modified partition coefficient is under 0.45.
+        warning, while clusters merge or the modified partition coefficient is under 0.4.
     >>> X = [[x, y + x % 2 / 10] for y in (0, 1) for x in range(20)]
     >>> fc.gustafson_kessel(X, 2).predict([[30, 0], [30, 1]]).tolist()
     [0, 1]

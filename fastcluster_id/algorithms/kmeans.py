@@ -20,7 +20,10 @@ from .lloyd.loop import Run, iterate
 from .lloyd.passes import Lloyd
 from .numbering import settle_numbering
 from .problem import Problem, read_problem
+from .starts.judge import Candidate, choose_groups
 from .starts.refining import can_refine, refine
+from .starts.sampling import few_of, summarize
+from .starts.search import MANY_CENTERS
 
 _WORTH_REFINING = 6000  # centres times columns; with fewer, Lloyd's passes are as cheap
 
@@ -80,6 +83,8 @@ def kmeans(
     [[0.5], [8.5]]
     """
     problem = read_problem(locals())
+    if problem.is_automatic:  # one sample serves the search and the check of its result
+        problem.start_rows = summarize(problem.start_rows, problem.metric, problem.k, problem.rng)
     fit = _fit_quickly if problem.is_automatic and problem.tol > 0 else _fit
     fits = (fit(problem, problem.starting_centers()) for _ in range(problem.n_init))
     run, labels = min(fits, key=lambda fit: fit[0].history[-1])
@@ -88,6 +93,8 @@ def kmeans(
     if problem.rows is not problem.all_rows:
         labels = nearest_labels(problem.all_rows, problem.metric, run.centers)
     problem.warn_unless(run.converged, "K-means")
+    if problem.is_automatic and _favours_far_rows(problem, run.centers):
+        problem.warn_of_far_clusters("K-means")
     fields = problem.fields(
         centers=run.centers.astype(problem.rows.dtype),
         labels=labels,
@@ -95,6 +102,17 @@ def kmeans(
         converged=run.converged,
     )
     return KMeansResult(**fields)
+
+
+def _favours_far_rows(problem: Problem, centers: Array) -> bool:
+    """Whether the judge prefers a partition without them. K-means keeps to its objective."""
+    if not 1 < problem.k < MANY_CENTERS:
+        return False
+    few = few_of(problem.start_rows, problem.metric, centers, problem.rng)
+    if not (found := Candidate(few, problem.metric, centers)).strays().any():
+        return False
+    groups = choose_groups(found, np.zeros(len(few), bool), problem.rng, problem.log)
+    return groups.centers is not centers
 
 
 def _fit(problem: Problem, centers: Array) -> tuple[Run, Array]:

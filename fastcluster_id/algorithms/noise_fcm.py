@@ -21,10 +21,9 @@ from .cmeans.descent import descend
 from .cmeans.fuzzy import conclude, fit_fuzzy, fit_variant, for_fcm
 from .cmeans.loop import Stepper
 from .cmeans.model import Buffers, Model
-from .cmeans.trials import FINE, prepare_trials
-from .starts.outliers import weighted_quantile
+from .cmeans.trials import FINE, Sample
+from .starts.judge import fence, resolutions_of
 
-_SIZEABLE, _FEW_ROWS = 0.05, 20
 _MOST_ROWS = 2**16
 
 
@@ -95,7 +94,8 @@ def noise_fcm(
     noise_distance : float or "auto"
         A row farther than this from every centre is noise. Under "cosine" its square is 1 - cos.
         For "auto", FCM runs first, and it is Tukey's far fence on the rows' distances to their
-        centres, scaled to the widest cluster: Q3 + 3 (Q3 - Q1), and at least 1.25 Q3.
+        centres, scaled to the widest cluster: Q3 + 3 (Q3 - Q1), and at least 1.25 Q3. From
+        the automatic start, the largest step that a column's values come in is added.
     >>> fc.noise_fcm([0, 1, 2, 7, 8, 9, 90], 2, noise_distance=5).labels.tolist()
     [0, 0, 0, 1, 1, 1, -1]
     """
@@ -103,36 +103,31 @@ def noise_fcm(
     if not inputs.is_auto(noise_distance):
         name = "noise_distance (or 'auto')"
         reach = inputs.check_number(name, noise_distance, at_least=1e-140, at_most=1e145)
-    fuzzy = None
+    fuzzy, rows, step = None, problem.rows, 0.0
     if problem.is_automatic:
-        trials = prepare_trials(problem)
-        core = trials.core or trials
-        fuzzy = core.best(fuzzifier or next(core.fuzzifiers(), 2.0)).run.model
+        sample = Sample(problem)
+        fuzzy = sample.core.best(fuzzifier or sample.fuzzifier()).run.model
+        rows = sample.core.rows if sample.groups.has_outliers else rows
+        if not (rows.is_sparse or problem.metric.cosine):  # one step of a rating makes no outlier
+            step = float(resolutions_of(sample.core.rows).max())
         if reach:  # it may make noise of rows that FCM gave a centre
             model = NoiseModel(**vars(fuzzy), noise_distance=reach)
-            found = trials.improved(descend(Stepper(trials.rows, model), model, FINE))
-            fuzzy = fuzzy.moved_to(found.centers)
+            found = sample.whole.improved(descend(Stepper(sample.whole.rows, model), model, FINE))
+            fuzzy = fuzzy.moved_to(found.run.model.centers)
     elif not reach:
         fuzzy = fit_fuzzy(for_fcm(problem), fuzzifier).run.model
     if fuzzy:
-        reach = reach or _far_fence(problem.rows, fuzzy)
+        reach = reach or _far_fence(rows, fuzzy) + step
     fit = fit_variant(problem, NoiseModel, fuzzifier, fuzzy, noise_distance=reach)
     return NoiseFCMResult(**conclude(problem, fit, "Noise FCM", fuzzifier, keep_memberships))
 
 
 def _far_fence(rows: Rows, fuzzy: Model) -> float:
-    rows = rows.subset(rows.spread(_MOST_ROWS))
-    weights, labels = rows.each_weight, nearest_labels(rows, fuzzy.metric, fuzzy.centers)
+    some = rows.counted() if isinstance(rows, Rows) else rows.spread(_MOST_ROWS)
+    rows = rows.subset(some[:: -(-len(some) // _MOST_ROWS)])
+    labels = nearest_labels(rows, fuzzy.metric, fuzzy.centers)
     distances = np.sqrt(own_distances(rows, fuzzy.metric, fuzzy.centers) / rows.shares)
-    # One distance serves all clusters, so they are all made as wide as the widest sizeable one.
-    middles = np.full(len(fuzzy.centers), weighted_quantile(distances, weights, 0.5))
-    is_sizeable = np.bincount(labels, weights) >= _SIZEABLE * weights.sum()
-    is_sizeable &= np.bincount(labels, np.maximum(weights, weights > 0)) >= _FEW_ROWS
-    for j in np.flatnonzero(is_sizeable):
-        middles[j] = weighted_quantile(distances[labels == j], weights[labels == j], 0.5)
-    distances *= np.divide(middles.max(), middles, np.ones_like(middles), where=middles > 0)[labels]
-    lower, upper = (weighted_quantile(distances, weights, q) for q in (0.25, 0.75))
-    fence = max(upper + 3 * (upper - lower), 1.25 * upper)
+    limit = fence(distances, labels, rows.each_weight)
     # Where most rows lie on their centres, what is left of their distances is rounding.
     reach = np.ptp(fuzzy.centers, axis=0).max()
-    return float(fence if fence > 1e-6 * reach else (reach or distances.max()) / 2 or 1.0)
+    return float(limit if limit > 1e-6 * reach else (reach or distances.max()) / 2 or 1.0)

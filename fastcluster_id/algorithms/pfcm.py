@@ -25,8 +25,6 @@ from .cmeans.possibilistic import (
     fit_possibilistic,
 )
 
-_STRONGER = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
-
 
 @dataclass
 class PFCMModel(ScaledModel):
@@ -144,4 +142,6 @@ def pfcm(
 
 
 def _raise_a(setting: Setting) -> list[Setting]:
-    return [setting._replace(a=a) for a in _STRONGER]
+    return [
+        setting._replace(a=float(f"{10 ** (j / 2):.0e}")) for j in range(1, 7)
+    ]  # 3, 10, 30, ...

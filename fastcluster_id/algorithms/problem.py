@@ -1,6 +1,6 @@
 """The checked arguments that K-means and the c-means family share, and their starting centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..passes.gaps import warn_of_lopsided_gaps
 from ..passes.repeats import with_repeats_merged
 from ..passes.rows import Metric, Rows
 from .fitted import fitted_fields
+from .starts.judge import Log
 from .starts.sampling import rows_for_starts, without_blanks
 from .starts.search import search_centers
 from .starts.seeding import kmeans_plusplus
@@ -38,7 +39,10 @@ class Problem:
     seed: Any
     #: The result's fields that only repeat the call.
     description: dict[str, Any]
+    #: The likely fill values.
+    fills: list[inputs.Isolated]
     stops_on_objective: bool = False
+    log: Log = field(default_factory=Log)
 
     @property
     def has_given_start(self) -> bool:
@@ -62,14 +66,23 @@ class Problem:
             return self.init
         rows = self.start_rows
         if self.init == "auto":
-            return search_centers(rows, self.metric, self.k, self.rng, to_the_row=True)
+            return search_centers(rows, self.metric, self.k, self.rng, is_final=True)
         if self.init == "random":
             return rows.take(distinct_rows(rows, self.k, self.rng))
         return rows.take(rows.start(kmeans_plusplus, self.metric, self.k, self.rng))
 
     def fields(self, **found: Any) -> dict[str, Any]:
         """All that its result has."""
-        return fitted_fields(self.table, self.all_rows, self.metric, found | self.description)
+        found |= self.description | {"trials": tuple(self.log)}
+        return fitted_fields(self.table, self.all_rows, self.metric, found)
+
+    def warn_of_far_clusters(self, method: str) -> None:
+        if not self.fills:  # whose own warning says as much
+            warn(
+                f"{method} gave clusters to a few far rows, and fits the others worse for it. "
+                f"If those rows are outliers, noise_fcm sets them aside",
+                UserWarning,
+            )
 
     def warn_unless(self, converged: bool, method: str) -> None:
         if self.tol > 0 and not converged:
@@ -107,11 +120,12 @@ def read_problem(arguments: dict[str, Any], starts: tuple[str, ...] = STARTS) ->
             raise ValueError(f"init must have a row for each of {k} clusters; got {len(init)} rows")
     description = {"metric": metric, "p": p and float(p)}
     description["nan_policy"] = table.nan_policy or "raise"
+    fills = inputs.likely_fills(table, rows)
     if inputs.is_auto(init):
         warn_of_lopsided_gaps(rows, measure)
     merged = inputs.is_auto(init) and isinstance(rows, Rows) and with_repeats_merged(rows)
     settings = k, measure, init, n_init, tol, max_iter, seed
-    return Problem(table, merged[0] if merged else rows, rows, *settings, description)
+    return Problem(table, merged[0] if merged else rows, rows, *settings, description, fills)
 
 
 def distinct_rows(rows: Rows, k: int, rng: np.random.Generator) -> Array:

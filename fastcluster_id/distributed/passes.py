@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import inputs
 from ..engine.stage import Array
+from ..inputs import fills
 from ..passes import nearest
 from ..passes.rows import Metric, Rows, column_ranges
 from ..passes.sums import Sums
@@ -53,3 +54,16 @@ def _widest(ranges: Callable[..., Array], rows: DaskRows, *arguments: Any) -> Ar
 
 for _ranges in column_ranges, nearest.cluster_ranges:
     counterpart_of(_ranges)(partial(_widest, _ranges))
+
+
+@counterpart_of(fills.survey_column)
+def survey_column(rows: DaskRows, f: int, value: float) -> tuple[float, int, Array]:
+    weights, counts, others = zip(
+        *rows.map(partial(fills.survey_column, f=f, value=value)), strict=True
+    )
+    return sum(weights), sum(counts), fills.outermost(np.concatenate(others))
+
+
+@counterpart_of(fills.without_rows_of)
+def without_rows_of(rows: DaskRows, isolated: list[fills.Isolated]) -> DaskRows:
+    return rows.reweighted(partial(fills.without_rows_of, isolated=isolated))

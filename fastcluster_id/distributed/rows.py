@@ -5,7 +5,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -20,7 +20,15 @@ from ..engine.parallel import one_thread
 from ..engine.stage import Array
 from ..passes.columns import center_rows
 from ..passes.gaps import gappy_rows
-from ..passes.rows import NO_WEIGHTS, Rows, first_rows, inverse_lengths, read_only
+from ..passes.rows import (
+    NO_WEIGHTS,
+    Rows,
+    column_ranges,
+    first_rows,
+    inverse_lengths,
+    read_only,
+    spread,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -110,7 +118,7 @@ class DaskRows:
         self.chunks, self.fits_float32, self.total_weight = chunks, fits_float32, weight
         self.n_counted = n_counted
         #: Of all the input's chunks, empty ones too, so that lazy outputs line up with it.
-        self._lengths = lengths
+        self._lengths, self._centers_rows = lengths, centers_rows
         self._pilot = self._held = pilot[0]
         self._fetched = pilot[1]
         self.dtype, self.n_columns = self._fetched.dtype, self._fetched.n_columns
@@ -128,6 +136,10 @@ class DaskRows:
                 f"{package}.on_dask" if ".algorithms." in package else f"{__package__}.passes"
             )
         return _counterparts[kind](self, *arguments)
+
+    @cached_property
+    def ranges(self) -> Array:
+        return self.start(column_ranges)
 
     def tasks(
         self, work: Callable[..., Any], *each: Iterable[Any], chunks: Any = None
@@ -152,6 +164,16 @@ class DaskRows:
         """A Dask array of what `work` gives for each row."""
         return stack_blocks(self.tasks(work), self._lengths, dtype, *width)
 
+    def reweighted(self, change: Callable[[Rows], Rows]) -> "DaskRows":
+        """With the weights that `change` gives to any rows."""
+        weights = self.tasks(lambda rows: change(rows).weights)
+        chunks = [c._replace(weights=w) for c, w in zip(self.chunks, weights, strict=True)]
+        totals = self.total(lambda rows: np.array([(r := change(rows)).total_weight, r.n_counted]))
+        sample = change(self.subset(self._pilot))
+        pilot = self._pilot[sample.counted()], sample.subset(sample.counted())
+        sizes = float(totals[0]), int(totals[1])
+        return DaskRows(chunks, self._lengths, self.fits_float32, *sizes, pilot, self._centers_rows)
+
     def mark_empty(self, values: Any) -> Any:
         if not self.n_empty:
             return values
@@ -171,7 +193,7 @@ class DaskRows:
         return np.min(found, axis=0)
 
     def spread(self, count: int) -> Array:
-        return self._pilot[:: -(-len(self._pilot) // count)].copy()
+        return self._pilot[spread(len(self._pilot), count)]
 
     def subset(self, indices: Any) -> Rows:
         missing = np.setdiff1d(indices, self._held)

@@ -191,7 +191,7 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             return self._model.predict(X)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Each row's distance to each centre, in the fit's metric and scaling, of shape (n, k)."""
+        """Each row's distance to each centre, in the fit's metric and `scale`, of shape (n, k)."""
         with self._reading(X) as X:
             return self._distances(self.result_._read(X))
 

@@ -21,8 +21,9 @@ from .dissimilarity import (
 )
 from .distinct import check_distinct, count_distinct, pulling, row_keys
 from .extents import warn_if_far
+from .fills import Isolated, holds_any, leave_out_isolated, likely_fills
 from .frames import as_frame, check_row_order, row_index, unbatched
-from .indexes import RowIndex
+from .indexes import RowIndex, row_marks
 from .layout import check_totals
 from .memory import allocate, check_fits
 from .preparation import Preparation

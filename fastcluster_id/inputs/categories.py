@@ -20,17 +20,24 @@ NAMING = 0.75
 MOST_INDICATORS = 100
 _PROBED_LEVELS = 1000
 
-_CURRENCY = r"(?:[^\w]|Rp|IDR|USD|EUR|US|RM|R(?=\$))*?"
+_CURRENCY = (
+    r"(?:[^\w]|Rp|Rs|RM|kr|IDR|USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|SGD|MYR|[A-Z]{1,2}(?=\$))*?"
+)
 #: One number in any notation, between its signs or currency and its unit.
 _QUANTITY = re.compile(
     rf"({_CURRENCY})[-+−]?[.,]?\d(?:[\d.,'\s]*\d)?(?:e[-+]?\d+)?(\D*[23]?)", re.I
 )
-_MONTHS = "jan|feb|mar|apr|ma[yi]|mei|jun|jul|a[ug][gu]|sep|o[ck]t|nov|de[cs]"
+_MONTHS = (
+    "(jan|febr?)(uar[iy])?|mar(ch|et)?|apr(il)?|may|mei|ju(n[ei]?|l[iy]?)|aug(ust)?|ag[ut](stus)?"
+    "|sept?(ember)?|o[ck]t(ober)?|(nov|de[cs])(ember)?"
+)
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}[-/](0\d|1[0-2])|\d\d?/\d{4}|\d+:\d\d\S*)([ T].*)?"
-    rf"|(\w+,? )?(\d\d?[- /]?)?({_MONTHS})[a-z]*[-., /]+(\d\d?,? )?\d\d(\d\d)?( .*)?",
+    rf"|(\w+,? )?(\d\d?[- /]?)?({_MONTHS})[-., /]+(\d\d?,? )?\d\d(\d\d)?( .*)?",
     re.I,
 )
+_CODE, _COMPOUND = re.compile(r"\d+ ?[^\W\d]+"), re.compile(r"[-+]?\d+([.,]\d|\D+\d+(\D|$))")
+_FEW_LEVELS = 12
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 
@@ -58,13 +65,23 @@ class Tally(NamedTuple):
     may_be_names: bool
 
 
+def _keys(categorical: Any) -> list[Any]:
+    is_list = isinstance(categorical, Iterable) and not isinstance(categorical, (str, bytes))
+    return list(categorical) if is_list else [categorical]
+
+
+def includes_auto(categorical: Any) -> bool:
+    return any(map(is_auto, _keys(categorical)))
+
+
 def chosen_columns(categorical: Any, layout: Table, headers: list[Any]) -> set[int]:
     """The positions of the columns that the argument lists. A name goes before a position."""
     if categorical is None or is_auto(categorical):
         return set()
-    is_list = isinstance(categorical, Iterable) and not isinstance(categorical, (str, bytes))
     chosen, d = set(), len(headers)
-    for key in categorical if is_list else [categorical]:
+    for key in _keys(categorical):
+        if is_auto(key):
+            continue
         if isinstance(key, (bool, np.bool_)):
             raise ValueError(
                 f"categorical must be 'auto', or columns' names or positions; got {categorical!r}"
@@ -104,7 +121,7 @@ def tally_levels(
         kept = {values[j]: float(totals[j]) for j in commonest[:most].tolist()}
         is_guessed = f not in listed and kind != "flag" and order is None
         tallies[f] = Tally(kept, len(used), int(counted.sum()), order, is_guessed)
-        if f not in listed and kind == "text":
+        if is_guessed:
             _refuse_misread(raw, f, tallies[f])
     return tallies
 
@@ -152,9 +169,15 @@ def _warn_of_spellings(levels: list[Any], where: str) -> None:
             return
 
 
+def _key_of(raw: RawTable, f: int) -> str | int:
+    return raw.layout.names[f] if raw.layout.names else f
+
+
 def _refuse_misread(raw: RawTable, f: int, tally: Tally) -> None:
     """One stray cell makes text of a whole column of numbers."""
     texts = {str(v): w for v, w in list(tally.weights.items())[:_PROBED_LEVELS]}
+    if raw.kinds[f] == "category" and len(texts) <= _FEW_LEVELS:  # as the user has declared
+        return
 
     def are_most(some: Iterable[str]) -> bool:
         weights = [texts[text] for text in some]
@@ -162,7 +185,7 @@ def _refuse_misread(raw: RawTable, f: int, tally: Tally) -> None:
         return bool(weights) and (by_weight or 2 * len(weights) >= len(texts))
 
     where = f"{raw.layout.column_label(f)} of {raw.name}"
-    way_out = ". If it does hold categories, name it in the list categorical=[...]"
+    way_out = f". If it does hold categories, pass categorical=['auto', {_key_of(raw, f)!r}]"
     with_digits = [text for text in texts if re.search(r"\d", text)]
     if are_most(dates := [*filter(_DATE.fullmatch, with_digits)]):
         raise TypeError(
@@ -173,13 +196,24 @@ def _refuse_misread(raw: RawTable, f: int, tally: Tally) -> None:
     # "12 kg" and "15 kg" share a unit, where "1st" and "2nd", or "<18" and "65+", do not.
     n_units = len({found.groups() for found in quantities.values()})
     is_measured = are_most(quantities) and n_units <= max(1, len(quantities) / 2)
-    errors = [*filter(_SPREADSHEET_ERROR.fullmatch, texts)]
-    if is_measured or are_most(filter(is_number_text, with_digits)):
+    # A few codes such as "2WD" and "4WD" are levels. Many of one form, such as "156/86", are not.
+    is_few = len(texts) <= min(_FEW_LEVELS, tally.n_rows / 3)
+    is_measured &= not (is_few and all(map(_CODE.fullmatch, texts)))
+    forms = Counter(re.sub(r"[\d.,]+", "0", text) for text in with_digits if _COMPOUND.match(text))
+    is_compound = len(texts) > _FEW_LEVELS and 2 * max(forms.values(), default=0) >= len(texts)
+    if are_most(filter(is_number_text, with_digits)) and raw.kinds[f] == "text":
         try:
             numeric_column(np.array(as_list(raw.columns[f]), object), where)
         except TypeError as error:
-            raise TypeError(f"{error}{way_out}") from None
-    elif errors:
+            cure = str(error).partition(". If it holds categories")[0]
+            raise TypeError(f"{cure}{way_out}") from None
+    elif is_compound or (is_measured and not all(map(str.isdigit, texts))):
+        raise TypeError(
+            f"Only numbers can be clustered, but {where} holds text such as "
+            f"{quoted(with_digits[0])}. If it is a quantity, remove its units and notes, and "
+            f"convert it with astype(float); if it names the rows, make it the index{way_out}"
+        )
+    elif errors := [*filter(_SPREADSHEET_ERROR.fullmatch, texts)]:
         raise TypeError(
             f"There is a spreadsheet's error, {quoted(errors[0])}, in {where}. Correct it, or read "
             f"the file with na_values=[{errors[0]!r}]"

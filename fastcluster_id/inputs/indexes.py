@@ -8,6 +8,7 @@ from .table import Table
 
 #: NumPy gives every text the room of the longest, and a column of names can be one of comments.
 _LONGEST = 200
+_MARKED_ROWS = 64
 
 
 class RowIndex:
@@ -58,3 +59,16 @@ def as_keys(labels: Any) -> np.ndarray:
 def is_numbering(keys: np.ndarray) -> bool:
     """Whether they only count the rows, as the index that pandas gives a new frame does."""
     return keys.dtype.kind == "i" and keys[0] == 0 and bool((np.diff(keys) == 1).all())
+
+
+def row_marks(table: Table, *, of_all: bool = False) -> Any:
+    """Checksums of the values in some evenly spaced rows of a frame in memory, or in all."""
+    if not (table.is_frame and table.names and len(table.values)):
+        return None
+    places = np.linspace(0, table.n_rows - 1, min(table.n_rows, _MARKED_ROWS)).astype(np.intp)
+    rows = table.unscaled().take(slice(None) if of_all else places).matrix()
+    bits = np.where(rows == rows, rows + 0.0, np.inf).astype(np.float64).view(np.uint64)
+    odd = (
+        np.arange(1, 2 * table.n_columns, 2, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    ) ** 3
+    return ((bits ^ (bits >> np.uint64(32))) @ odd >> np.uint64(1)).astype(np.int64)

@@ -95,7 +95,11 @@ def check_totals(rows: Rows, columns: Any = True) -> None:
     The others may be rates, and published totals are rounded. Only the marked `columns` count.
     """
     data, n, d = rows.data, len(rows), rows.n_columns if columns is True else columns.sum()
-    if n < 4 or rows.is_sparse or not d:
+    if rows.is_sparse or not d:
+        return
+    while n and (np.isnan(data[n - 1]) | ~np.asarray(columns)).all():  # notes below the table
+        data, n = data[:-1], n - 1
+    if n < 4:
         return
     # A total dwarfs the rows that it sums, so a few of them spare ordinary data the whole sum.
     floor = np.fmax(np.abs(data[1 : min(n - 1, _SCREENED_ROWS)]), 0).sum(0, np.float64) / 2

@@ -284,10 +284,17 @@ def _encoded(column: Levels, role: Role, where: str) -> list[_Lookup]:
             f"The level {column.values[int(own[:-1].argmin())]!r} in {where} has no rank among the "
             f"fitted {list(role.levels)}. Correct it, or make it a missing value"
         )
-    if not own[:-1].any() and np.count_nonzero(column.codes >= 0) >= _MANY_ROWS:
+    unseen, known = (
+        [v for v, rank in zip(column.values, own, strict=False) if not rank],
+        role.levels,
+    )
+    folded = {str(level).casefold(): level for level in known}
+    misspelt = [(v, folded[key]) for v in unseen if (key := str(v).casefold()) in folded]
+    if misspelt or (not own[:-1].any() and np.count_nonzero(column.codes >= 0) >= _MANY_ROWS):
+        theirs, ours = misspelt[0] if misspelt else (unseen[0], known[0])
         warn(
-            f"The fit saw none of the levels in {where}, such as {column.values[0]!r}, so they "
-            f"match no centre. Its own are spelt like {role.levels[0]!r}",
+            f"The fit never saw the level {theirs!r} in {where}, so it matches no centre. Its own "
+            f"are spelt like {ours!r}",
             UserWarning,
         )
     if role.kind != "indicators":

@@ -12,7 +12,7 @@ from ..exceptions import warn
 from ..passes.rows import NO_WEIGHTS, Rows, read_only
 from ..passes.sparse import SparseRows
 from .arguments import check_choice, is_auto
-from .categories import Role, Tally, choose_roles, tally_levels
+from .categories import Role, Tally, choose_roles, includes_auto, tally_levels
 from .layout import SAVED_NUMBERS, check_totals
 from .preparation import SCALES, Preparation
 from .raw import RawTable
@@ -47,6 +47,8 @@ class Options(NamedTuple):
         if hasattr(categorical, "__next__"):
             categorical = list(categorical)  # type: ignore[arg-type]
         is_gower = str(metric) == "gower"
+        if is_gower and scale not in (None, "range"):
+            raise ValueError(f"metric='gower' scales by the range itself; got scale={scale!r}")
         return cls("range" if is_gower else scale, categorical, is_gower)
 
     @classmethod
@@ -80,7 +82,7 @@ class Part:
 
     def tally(self, most: int | None) -> tuple[Table, dict[int, Tally]]:
         categorical, is_gower = self._options.categorical, self._options.is_gower
-        rest = is_gower or is_auto(categorical)
+        rest = is_gower or includes_auto(categorical)
         tallies = tally_levels(self.raw, self.weights, categorical, rest, most) if self.raw else {}
         return replace(self.layout, values=[], index=None), tallies
 

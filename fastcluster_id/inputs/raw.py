@@ -83,6 +83,11 @@ class RawTable:
         order = declared_order(self.columns[f]) if self.kinds[f] == "category" else None
         return None if order is None else [*map(_as_level, order)]
 
+    def originals(self, f: int) -> dict[Any, Any]:
+        """For each level that stands for another object, such as an interval, that object."""
+        values = declared_order(self.columns[f]) or _factorize(self.columns[f])[0]
+        return {_as_level(value): value for value in values if not isinstance(value, str)}
+
     def levels(self, f: int) -> Levels:
         if f not in self._levels:
             try:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..passes.rows import Rows, column_ranges
+from ..passes.rows import Rows
 from .frames import as_frame, row_index
 from .preparation import Preparation
 from .rows import read_points, read_vector
@@ -75,7 +75,7 @@ def read_scaling(table: Table, rows: Rows, radius: Any, bounds: Any) -> Scaling:
     radii = _per_column(table, radius, "radius", above=0)
     if radii.min() < _RADIUS_RANGE[0] or radii.max() > _RADIUS_RANGE[1]:
         raise ValueError(f"radius must lie between 1e-100 and 1e100; got {radius!r}")
-    ranges = rows.start(column_ranges)
+    ranges = rows.ranges
     if bounds is not None:
         ranges = _read_bounds(table, bounds, ranges, rows.dtype)
     if table.preparation:

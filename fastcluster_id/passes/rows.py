@@ -70,6 +70,11 @@ class Rows:
         """Whether any row is all zeros, and so has no direction."""
         return self.scales is not None and not self.scales.all()
 
+    @cached_property
+    def ranges(self) -> Array:
+        """Of dense rows: `column_ranges`."""
+        return column_ranges(self)
+
     @property
     def is_plain(self) -> bool:
         return not (self.has_gaps or self.is_sparse or self.has_blanks)
@@ -165,11 +170,21 @@ class Rows:
         return replace(self, data=data, weights=weights, scales=scales, is_sample=False)
 
     def spread(self, count: int) -> Array:
-        """The indices of up to `count` evenly spaced rows of positive weight."""
+        """The indices of up to `count` rows of positive weight, from all over the table."""
         if not self.has_weights:
-            return np.arange(0, len(self), -(-len(self) // count))
+            return spread(len(self), count)
         counted = self.counted()
-        return counted[:: -(-len(counted) // count)].copy()
+        return counted[spread(len(counted), count)]
+
+
+def spread(n: int, count: int) -> Array:
+    """One from each equal stretch, at a place that follows no period which the rows could have."""
+    firsts = np.arange(0, n, step := -(-n // count))
+    if step == 1:
+        return firsts
+    # Multiples of an irrational number, modulo 1, are evenly spread in every subsequence.
+    places = (np.arange(len(firsts)) ** 2 * 2**0.5) % 1 * np.minimum(step, n - firsts)
+    return firsts + places.astype(firsts.dtype)
 
 
 def first_rows(weights: Array, labels: Array, k: int) -> Array:
@@ -186,19 +201,18 @@ def first_rows(weights: Array, labels: Array, k: int) -> Array:
     return first
 
 
-def outline(rows: Rows, metric: Metric | None) -> tuple[int | None, Array | None]:
-    """From a sample: any column that holds over 99% of the variance, and all columns' ranges."""
+def dominant_column(rows: Rows, metric: Metric | None) -> int | None:
+    """Any column that holds over 99% of the variance in a sample."""
     if metric is None or metric.cosine or metric.is_capped:
-        return None, None
+        return None
     if rows.is_sparse and rows.n_columns > 2**14:
-        return None, None
+        return None
     sample = rows.take(rows.spread(max(32, min(1024, 2**14 // rows.n_columns)))).T.copy()
-    ranges = None if rows.is_sparse else np.array([sample.min(axis=1), sample.max(axis=1)])
     sample -= sample[:, :1].copy()  # or a constant column would keep its mean's rounding
     sample -= sample.sum(axis=1, keepdims=True) / sample.shape[1]
     variances = np.einsum("ij,ij->i", sample, sample).tolist()
     is_dominant = len(variances) > 1 and max(variances) > 0.99 * sum(variances)
-    return variances.index(max(variances)) if is_dominant else None, ranges
+    return variances.index(max(variances)) if is_dominant else None
 
 
 def plain_rows(values: Array) -> Rows:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import statistics
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -21,6 +22,7 @@ from ..results import Result
 from ..summary import align
 from .choice import SHARP_KNEE, VOTES, Scatter, bic, groups_reach, knees
 from .scoring import CRISP_INDICES, FUZZY_INDICES, score_fit
+from .tendency import NO_GROUPS, check_for_groups
 
 _SILHOUETTE_ROWS = 10_000
 _FIRST_EDGE, _LAST_EDGE = 10, 160
@@ -56,12 +58,15 @@ class Selection:
         and "objective" where the fits have them, and the indices.
     picks : dict, or None
         Where several indices voted, the number that each picked. The choice is their median.
+    has_groups : bool or None
+        Whether the rows cluster better than evenly spread ones do. None where that is not tested.
     """
 
     best: Any
     index: str
     scores: dict[str, np.ndarray]
     picks: dict[str, int] | None = None
+    has_groups: bool | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -81,7 +86,7 @@ class Selection:
         lines = [title, *align([marks, *columns])]
         if len(set(self.scores.get("m", []))) > 1:
             lines.append("The fuzzy indices and the objective compare only between rows of one m.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *textwrap.wrap(f"{NO_GROUPS}." * (self.has_groups is False), 90)])
 
 
 @shows_progress
@@ -247,7 +252,8 @@ class _Candidates:
                 message += f". That holds for a fit of {k} clusters; here it can change the choice"
             warn(message, category)
         whole = replace(fit, **{name: getattr(fit, f"predict_{name}")(self._X) for name in kept})
-        return Selection(whole, index, self.scores, picks)
+        has_groups = check_for_groups(self._X, fit, self._arguments.get("sample_weight"))
+        return Selection(whole, index, self.scores, picks, has_groups)
 
 
 def _pick(scores: dict[str, np.ndarray], index: str) -> int | None:

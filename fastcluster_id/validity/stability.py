@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -17,6 +18,7 @@ from ..progress import shows_progress, titled
 from ..reporting import NOISE
 from ..results import Result
 from ..summary import align, count
+from .tendency import NO_GROUPS, check_for_groups
 
 #: The least mean Jaccard index that earns each word.
 _VERDICTS = {0.85: "stable", 0.75: "fairly stable", 0.6: "doubtful", 0.0: "unstable"}
@@ -45,12 +47,15 @@ class Stability:
         Each row's share of the refits that keep it in its cluster, or a noise row in the noise.
     matches : ndarray of shape (n_resamples, k)
         The indices that `jaccard` is the mean of. NaN where no row of the cluster was drawn.
+    has_groups : bool or None
+        Whether the rows cluster better than evenly spread ones do. None where that is not tested.
     """
 
     result: Any
     jaccard: np.ndarray
     agreement: np.ndarray
     matches: np.ndarray
+    has_groups: bool | None = None
 
     def sorted_by(self, values: ArrayLike) -> Self:
         """The same, with the clusters numbered by their mean of `values`, lowest first.
@@ -96,7 +101,7 @@ class Stability:
         lines += [f"{what}: {count(n, 'row')}" for what, n in apart.items() if n]
         n_loose = np.count_nonzero(self.agreement < _LOYAL)
         lines.append(f"Rows that keep their cluster in under {_LOYAL:.0%} of refits: {n_loose:,}")
-        return "\n".join(lines)
+        return "\n".join([*lines, *textwrap.wrap(f"{NO_GROUPS}." * (self.has_groups is False), 90)])
 
 
 @shows_progress
@@ -147,8 +152,14 @@ def stability(
             tally.add(counts, *refits.fit(counts))
         if number == _SEARCHES and len(counts) >= _MANY_ROWS and np.min(tally.matches) >= _SAME:
             refits.start_from(result)
-    matches = np.array(tally.matches)
-    return Stability(result, _means(matches), _ratio(tally.kept, tally.seen), matches)
+    matches, has_groups = np.array(tally.matches), check_for_groups(X, result, refits.weights)
+    return Stability(
+        result,
+        _means(matches),
+        _ratio(tally.kept, tally.seen * refits.has_values),
+        matches,
+        has_groups,
+    )
 
 
 def _check_method(method: Any, n_clusters: Any) -> list[str]:
@@ -196,15 +207,19 @@ class _Refits:
         used = {name: parameter.default for name, parameter in parameters.items()} | arguments
         weights = used.get("sample_weight")
         self.weights = None if weights is None else inputs.read_weights(weights, n)
+        self.has_values: Any = True
         if fields.get("n_empty"):  # such rows are never drawn
-            rows = inputs.read_table(self._matrix, nan_policy="omit")
-            self.weights = inputs.read_rows(rows, sample_weight=self.weights).weights
+            table = inputs.read_table(self._matrix, nan_policy="omit")
+            rows = inputs.read_rows(table, sample_weight=self.weights)
+            self.weights, self.has_values = rows.weights, ~rows.is_empty
         self._pool = None if self.weights is None else np.flatnonzero(self.weights)
         self._holders = self._rare_columns() if reporting.omits_gaps(result) else []
+        # Only a bare call leaves out far rows, so then each refit chooses for itself.
+        self._stays_bare = "outliers" in fields.get("adapted", ())
         changes = {
             name: fields[name]
             for name, value in used.items()
-            if inputs.is_auto(value) and fields.get(name) is not None
+            if inputs.is_auto(value) and fields.get(name) is not None and not self._stays_bare
         }
         changes |= {"keep_memberships": False, "init_memberships": None}
         if not isinstance(used.get("init", ""), str):
@@ -217,7 +232,11 @@ class _Refits:
         # Medoids start from rows, which a sample may lack, and centres alone would not restore
         # the clusters' shapes.
         fields = reporting.fields_of(result).keys()
-        if "init" not in self._parameters or fields & {"center_indices", "covariances"}:
+        if (
+            self._stays_bare
+            or "init" not in self._parameters
+            or fields & {"center_indices", "covariances"}
+        ):
             return
         self._arguments["init"] = (
             result._as_table(result.centers) if self._prepared else result.centers

@@ -102,7 +102,7 @@ def test_singular_covariances_give_finite_results(name, data, init):
 
 @both_methods
 def test_bare_calls_find_stripes_that_fcm_cuts_across(name):
-    truth = np.arange(600) % 2
+    rng, truth = np.random.default_rng(0), np.arange(600) % 2
     stripes = (rng.normal(size=(600, 2)) * [8, 0.3] + np.outer(truth, [0, 3])) @ [[1, 1], [-1, 1]]
     far = rng.uniform(-300, 300, (6, 2))
     assert ari(truth, fc.fcm(stripes, 2).labels) < 0.1

@@ -165,4 +165,7 @@ def test_each_of_many_blobs_gets_one_centre(fit, seed):
 @pytest.mark.parametrize("fit", functions(WITH_K_CENTERS))
 def test_a_rare_value_gets_its_own_cluster(fit):
     for seed in range(5):
-        assert abs(fit([0] * 9 + [1], 2, random_state=seed).centers - [[0], [1]]).max() < 1e-200
+        found = fit([0] * 9 + [1], 2, random_state=seed)
+        assert found.labels.tolist() == [0] * 9 + [1]
+        if fit is not fc.gath_geva:  # whose clusters are as wide as the column's step, and overlap
+            assert abs(found.centers - [[0], [1]]).max() < 1e-200

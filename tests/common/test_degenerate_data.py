@@ -61,6 +61,7 @@ def test_a_constant_column_changes_nothing(fit, value):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("fit", functions(sorted(set(unshaped(FITS)) - {"noise_fcm"})))
+@pytest.mark.filterwarnings("ignore:.*those rows were left out")
 def test_a_huge_outlier_gives_a_finite_result(fit, dtype):
     X = np.vstack([blobs(60, 2, 2, spread=20)[0], [1e20, 0]]).astype(dtype)
     result = run_fit(fit, X, 3)

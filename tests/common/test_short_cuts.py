@@ -21,7 +21,7 @@ def test_one_more_plain_iteration_moves_nothing(name, metric):
     options |= {key: getattr(fit, key) for key in ("omega", "a") if hasattr(fit, key)}
     plain = getattr(fc.reference, name)(OVERLAPPING, 4, init=fit.centers, max_iter=1, **options)
     assert fit.converged and plain.converged
-    assert (np.diff(fit.objective_history) <= 0).all()
+    assert (np.diff(fit.objective_history) <= 1e-14 * abs(fit.objective)).all()
     assert_allclose(fit.objective, plain.objective, rtol=1e-7)
 
 

@@ -124,6 +124,7 @@ def outputs(result):
         result = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
     elif not isinstance(result, dict):
         result = {"value": result}
+    result = result | {"row_marks": None}  # which only a frame has
     return {key: v for key, v in result.items() if isinstance(v, np.ndarray | np.number | float)}
 
 

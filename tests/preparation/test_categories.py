@@ -96,8 +96,8 @@ def test_an_ordered_category_counts_by_its_rank(form):
 def test_a_new_level_matches_no_centre():
     fit = fc.fcm(TABLE, 3, **AS_IT_IS)
     assert not fit.transform(TABLE.head(2).assign(island="Anvers"))[:, 1:4].any()
-    with pytest.warns(UserWarning, match="none of the levels.*'island'"):
-        fit.predict(TABLE.assign(island=TABLE["island"].str.upper()))
+    with pytest.warns(UserWarning, match="never saw.*'island'"):
+        fit.predict(TABLE.head(1).assign(island="DREAM"))
 
 
 def test_many_levels_are_capped():
@@ -120,6 +120,9 @@ def test_many_levels_are_capped():
         (["12%", "15%", "12%", "40%", "7%", "9%"], "remove its units"),
         (["Rp 1.200", "Rp 900", "Rp 900", "Rp 50", "Rp 75", "Rp 20"], "remove its units"),
         (["1 200", "3 400", "5 600", "7 800", "1 200", "3 400"], "remove its units"),
+        ([f"Rs. {1000 + 7 * i}" for i in range(20)], "remove its units"),
+        ([f"{150 + i}/{80 + i}" for i in range(20)], "remove its units"),
+        ([f"{i}.9 ± 1.{i}" for i in range(20)], "remove its units"),
         (["2024-01-05", "2024-01-05", "2024-02-01"] * 2, "Dates"),
         (["5 Jan 2024", "6 Feb 2024", "7 Mar 2024"] * 2, "Dates"),
     ],
@@ -134,11 +137,34 @@ def test_misread_numbers_pass_as_neither_categories_nor_names(cells, words):
 
 
 @pytest.mark.parametrize(
-    "levels", [["1st", "2nd", "3rd"], ["<18", "18-65", "65+"], ["A1", "B2", "C3"]]
+    "levels",
+    [["1st", "2nd", "3rd"], ["<18", "18-65", "65+"], ["A1", "B2", "C3"], ["2WD", "4WD", "6WD"]],
 )
 def test_levels_with_digits_are_categories(levels):
     fit = fc.kmeans(TABLE[["age"]].assign(group=levels * 30), 3, **AS_IT_IS)
     assert fc.tables.centers(fit)["group"].tolist() == levels
+
+
+def test_numbered_names_and_listed_codes_beside_auto():
+    table = TABLE.assign(name=[f"Desa {i}" for i in range(90)], code=KINDS)
+    fit = fc.kmeans(table, 3, scale="range", categorical=["auto", "code"])
+    assert "Names, not clustered: name" in repr(fit) and "code=2" in fit.feature_names
+
+
+def test_totals_above_a_footnote_draw_a_warning():
+    total = TABLE[NUMBERS].sum().to_frame().T.assign(name="Total")
+    table = pd.concat([TABLE[["name", *NUMBERS]], total, pd.DataFrame({"name": ["Source: us"]})])
+    with pytest.warns(UserWarning, match="Row 90 of X looks like the total"):
+        fc.kmeans(table, 3, **AS_IT_IS, **OMIT)
+
+
+def test_intervals_and_records_are_filled_in_kind():
+    table = TABLE[NUMBERS].assign(size=pd.cut(TABLE["mass (g)"], 3))
+    holed = table.assign(size=table["size"].mask(table.index % 9 == 0))
+    pd.testing.assert_frame_equal(fc.kmeans(holed, 3, **AS_IT_IS, **OMIT).fill(holed), table)
+    records = GAPPY.to_records(index=False)
+    filled = fc.kmeans(records, 3, **AS_IT_IS, **OMIT).fill(records)
+    assert not pd.DataFrame(filled).isna().any(axis=None)
 
 
 def test_unknown_columns_dates_and_unlisted_text_are_named():

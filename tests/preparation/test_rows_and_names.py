@@ -74,8 +74,24 @@ def test_rows_that_cannot_be_matched_are_refused():
         (pl.from_pandas(numbers), pl.from_pandas(numbers).sort("age")),
         (repeats, repeats.sort_values("age")),
     ]:
-        with pytest.raises(ValueError, match="fitted rows in another order"):
-            tables.members(moved, fc.kmeans(table, 3, scale="range"))
+        for method in fc.kmeans, fc.hierarchical:
+            with pytest.raises(ValueError, match="fitted rows in another order"):
+                tables.members(moved, method(table, 3, scale="range"))
+
+
+def test_names_can_become_the_index_or_be_dropped():
+    fit, moved = fc.kmeans(TABLE, 3, **AS_IT_IS), TABLE.sort_values("age")
+    assert_array_equal(
+        tables.members(moved.set_index("name"), fit)["cluster"], fit.labels[moved.index]
+    )
+    with pytest.raises(ValueError, match="fitted rows in another order"):
+        tables.members(moved.drop(columns="name").reset_index(drop=True), fit)
+
+
+def test_other_values_under_the_same_names_keep_their_places():
+    table = pd.DataFrame({"x": [1, 2, 3, 10, 11, 12]})
+    later = pd.DataFrame({"x": [1, 2, 9, 4, 11, 12]})
+    assert tables.profiles(later, fc.kmeans(table, 2))["x"].tolist() == [4, 9]
 
 
 @pytest.mark.parametrize("name", [*OMITTING, "hierarchical"])

@@ -66,7 +66,8 @@ def test_refits_keep_the_fits_choices_but_not_its_start_or_warnings():
     calls, wide = [], np.random.default_rng(0).normal(size=(40, 30))
     with pytest.warns(fc.LoweredFuzzifierWarning) as caught:
         found = fc.stability(wide, 2, method=recorded(fc.fcm, calls), n_resamples=2)
-    assert len(caught) == 1 and calls[-1][1].m == found.result.m < 2
+    assert [w.category for w in caught] == [fc.LoweredFuzzifierWarning, fc.NoGroupsWarning]
+    assert calls[-1][1].m == found.result.m < 2
     assert found.result.memberships is not None
     for start in {"init": GROUPS[::14]}, {"init_memberships": np.eye(3).repeat(14, axis=0)}:
         fc.stability(GROUPS, 3, method=recorded(fc.fcm, calls), n_resamples=1, **start)

@@ -29,14 +29,14 @@ def warn_of_lost_clusters(method: str, fit: Fit, advice: str) -> None:
         )
 
 
+def spell(arguments: dict[str, Any]) -> list[str]:
+    return [f"{n}={v if isinstance(v, bool) else format(v, 'g')}" for n, v in arguments.items()]
+
+
 def warn_of_adaptation(
     method: str, changed: dict[str, Any], textbook: dict[str, Any], without_outliers: bool = False
 ) -> None:
     """One warning for all that a call adapted."""
-
-    def spell(arguments: dict[str, Any]) -> list[str]:
-        return [f"{n}={v if isinstance(v, bool) else format(v, 'g')}" for n, v in arguments.items()]
-
     done, same = [], spell(changed)
     if without_outliers:
         done.append("far rows were left out of the FCM run before it")

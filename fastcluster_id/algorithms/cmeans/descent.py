@@ -84,7 +84,7 @@ def converge(rows: Rows, start: Start, tol: float, max_iter: int) -> Run:
         is_still = stillness.holds(here.model, here.following, on_all_rows=bool(was_still))
         history.append(here.objective)
         if is_still and was_still:
-            return Run(here.model, tuple(history[1:-1]), True, only_falls=True)
+            return Run(here.model, tuple(history[1:-1]), True)
         if len(history) > max_iter:
-            return Run(here.model, tuple(history[1:-1]), False, only_falls=True)
+            return Run(here.model, tuple(history[1:-1]), False)
         was_still = is_still

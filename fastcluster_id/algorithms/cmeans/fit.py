@@ -66,15 +66,12 @@ class Fit:
 
     def fields(self, problem: Problem) -> dict[str, Any]:
         """Those of its result that the model and the problem give."""
-        history = np.array([*self.run.history, self.objective])
-        if self.run.only_falls:  # where it seems to rise, that is rounding
-            history = np.maximum.accumulate(history[::-1])[::-1].copy()
         found = {
             **{field.name: getattr(self.model, field.name) for field in fields(self.model)},
             **dict.fromkeys(self.model.matrices),
             **dict(zip(self.model.matrices, self.survey.matrices, strict=False)),
             "labels": self.survey.labels,
-            "objective_history": history,
+            "objective_history": np.array([*self.run.history, self.objective]),
             "converged": self.run.converged,
         }
         return problem.fields(**found)

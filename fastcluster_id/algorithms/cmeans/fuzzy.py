@@ -1,29 +1,36 @@
 """The FCM run, which the other methods start from, and what its close variants share."""
 
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from operator import add
 from typing import Any
 
 from ...passes.rows import Rows, plain_rows
 from ...passes.sums import Sums
 from ..problem import Problem
+from ..starts.judge import MATERIAL
 from .advice import advice_on_fcm, warn_of_adaptation, warn_of_lost_clusters
 from .fit import Fit, run_from
 from .given import centers_of, sum_given
 from .loop import Start
 from .model import Model
-from .trials import Trials, prepare_trials
+from .trials import LOWER_START, Sample
 
 _FCM_TOL, FCM_MAX_ITER = 1e-5, 1000
 _RANDOM_BLOCK_ENTRIES = 2**20
 
 
-def fit_fuzzy(problem: Problem, m: float | None) -> Fit:
-    """The best fit of the problem's starts. `m=None` is 2, or lower from the automatic start."""
-    if problem.is_automatic:
-        return fit_from_trials(problem, prepare_trials(problem), m)
-    return fit_variant(problem, Model, m)
+def fit_fuzzy(problem: Problem, m: float | None, name: str | None = None) -> Fit:
+    """The best fit of the problem's starts. `m=None` is 2, or lower from the automatic start.
+
+    A method that has no other answer to outliers gives its `name`, for a warning.
+    """
+    if not problem.is_automatic:
+        return fit_variant(problem, Model, m)
+    fit = fit_from_sample(problem, sample := Sample(problem), m)
+    if name and sample.has_other_groups and sample.core.shortfall(fit.run.model) > MATERIAL:
+        problem.warn_of_far_clusters(name)
+    return fit
 
 
 def for_fcm(problem: Problem) -> Problem:
@@ -51,20 +58,25 @@ def conclude(
     fit = final if problem.has_given_start else fit  # whichever has been surveyed
     if is_lowered:
         warn_of_adaptation(name, {"m": fit.model.m}, {"m": 2})
+    is_forgone = any(f"m={fit.model.m:g}, {LOWER_START}" in trial for trial in problem.log)
     problem.warn_unless(fit.run.converged, name)
     warn_of_lost_clusters(name, fit, advice_on_fcm(fit, not m and problem.is_automatic))
-    return final.fields(problem) | {"adapted": ("m",) * is_lowered}
+    return final.fields(problem) | {"adapted": ("m",) * is_lowered + ("start",) * is_forgone}
 
 
-def fit_from_trials(problem: Problem, trials: Trials, m: float | None) -> Fit:
+def fit_from_sample(problem: Problem, sample: Sample, m: float | None) -> Fit:
+    @cache
     def run(m: float) -> Fit:
-        return run_from(problem, Start(trials.best(m).run.model))
+        return run_from(problem, Start(sample.whole.best(m).run.model))
 
-    for trial in () if m else trials.fuzzifiers():
+    def fault_of(m: float) -> str | None:
+        if fault := sample.fault_on_all_rows(m):
+            return fault
         # Centres that a sample's noise kept apart can still merge on all rows.
-        if (fit := run(trial)).partition.n_distinct >= trials.best(trial).partition.n_distinct:
-            return fit
-    return run(m or 2.0)
+        is_kept = run(m).partition.n_distinct >= sample.whole.best(m).partition.n_distinct
+        return None if is_kept else "its clusters merged on all rows"
+
+    return run(m or sample.fuzzifier(fault_of))
 
 
 def plain_start(problem: Problem, m: float) -> Start:

@@ -32,7 +32,6 @@ class Run(NamedTuple):
     #: The objective after each iteration but the last, which the pass that writes results gives.
     history: tuple[float, ...] = ()
     converged: bool = True
-    only_falls: bool = False
 
 
 class Position(NamedTuple):

@@ -5,21 +5,17 @@ from functools import cached_property
 import numpy as np
 
 from ...engine.stage import Array
-from ...passes.nearest import nearest_labels, sum_labelled
+from ...passes.nearest import nearest_with_distances, sum_labelled
 from ...passes.pairwise import fill_distances, gap_blocks
 from ...passes.rows import Metric, Rows, pilot_size, plain_rows
-from ..starts.outliers import weighted_quantile
+from ..starts.judge import FEWEST_ROWS, MATERIAL, row_counts, weighted_quantile
 
-#: Centres have merged when their gap is under the first share of the smaller of their radii. Up
-#: to the second, they have if it is also under the third share of that between their rows' means.
-_COINCIDENT, _NEAR, _DRAWN_IN = 0.05, 0.5, 0.3
-#: A fit may explain this share less of the variance than its start does.
-MOST_SHORTFALL = 0.1
-#: The least adjusted Rand index between partitions that have the same rows together.
-_AGREEMENT = 0.9
-#: Halving a round cluster gains each row 0.64 variances of a column, and parting two that lie
-#: four deviations apart gains it 4.
-_ARBITRARY_SPLIT = 2.0
+#: Centres have merged when their gap is under this share of that between their rows' medians.
+_MERGED = 0.3
+#: Where no K-means partition compares, clusters are blurred under this modified partition
+#: coefficient.
+_BLURRED = 0.4
+TOO_LITTLE = "its centres explain {:.0%} less of the variance"
 
 
 class Partition:
@@ -28,56 +24,38 @@ class Partition:
     def __init__(
         self, rows: Rows, metric: Metric, centers: Array, labels: Array, spreads: Array
     ) -> None:
-        self._rows, self._metric, self._labels, self._spreads = rows, metric, labels, spreads
-        self._centers = centers = centers.astype(np.float64)
-        sums = rows.start(sum_labelled, labels, centers)
-        self.sizes, self._cost = sums.weights, sums.costs.sum()
-        #: From each centre to the mean of its rows.
-        self._offsets = sums.means
+        self._rows, self._metric, self._labels = rows, metric, labels
+        self._centers, self._spreads = centers.astype(np.float64), spreads
+        self._sums = rows.start(sum_labelled, labels, self._centers)
+        self.sizes, self._cost = self._sums.weights, self._sums.costs.sum()
 
     @cached_property
     def groups(self) -> Array:
         """For each cluster, the first one that it has merged with, or itself."""
-        centers, offsets, spreads = self._centers, self._offsets, self._spreads
-        groups = np.arange(len(centers))
-        for part, gaps in gap_blocks(centers, self._metric):
-            radii = np.minimum(spreads[part, None], spreads)
-            is_near = gaps <= _NEAR**2 * radii
+        groups = np.arange(len(self._centers))
+        for part, gaps in gap_blocks(self._centers, Metric()):
+            # Only centres within half a radius of each other are worth a look at the rows.
+            is_near = 4 * gaps <= np.minimum(self._spreads[part, None], self._spreads)
             for row in np.flatnonzero(is_near.any(axis=1)):
-                if groups[j := part.start + row] != j:
-                    continue
-                near = np.flatnonzero(is_near[row] & (groups > j))
-                # Measured along the line between the centres, where noise does not add up.
-                lines = centers[near] - centers[j]
-                squares = np.einsum("ij,ij->i", lines, lines)
-                means = squares + np.einsum("ij,ij->i", offsets[near] - offsets[j], lines)
-                coincide = gaps[row, near] <= _COINCIDENT**2 * radii[row, near]
-                for other in near[coincide | (squares <= _DRAWN_IN * means)]:
-                    groups[other] = groups[other] if self._lie_among_their_rows(j, other) else j
+                apart = -(self._leads[j := part.start + row] + self._leads[:, j]) / 2
+                if groups[j] == j:
+                    groups[is_near[row] & (groups > j) & (gaps[row] <= _MERGED * apart)] = j
         return groups
 
-    def _lie_among_their_rows(self, j: int, other: int) -> bool:
-        """By medians, since outliers drag a mean and swell a radius."""
-        (weights, labels, table), line = self._sample, self._centers[other] - self._centers[j]
-        medians = []
-        for cluster in j, other:
-            if not len(own := np.flatnonzero(labels == cluster)):
-                return False
-            # The difference of a row's two D is twice its place along the line, and a constant.
-            medians.append(weighted_quantile(table[own, j] - table[own, other], weights[own], 0.5))
-        return bool(line @ line > _DRAWN_IN * (medians[1] - medians[0]) / 2)
-
     @cached_property
-    def _sample(self) -> tuple[Array, Array, Array]:
-        """Some rows' weights, labels and squared Euclidean distances to the centres."""
-        k = len(self._centers)
-        sample = self._rows.subset(self._rows.spread(min(pilot_size(k), 2**22 // k)))
-        table, labels = (
-            np.empty((len(sample), k)),
-            nearest_labels(sample, self._metric, self._centers),
-        )
+    def _leads(self) -> Array:
+        """The median of D_j - D_l over a sample of j's rows, which places them on the line."""
+        rows, k = self._rows, len(self._centers)
+        sample = rows.subset(rows.spread(min(pilot_size(k), 2**22 // k)))
+        table, leads = np.empty((len(sample), k)), np.full((k, k), np.nan)
         fill_distances(sample, plain_rows(self._centers), Metric(), table, root=False)
-        return sample.each_weight, labels, table
+        labels = table.argmin(axis=1)
+        for j in np.unique(labels):
+            own = table[labels == j]
+            leads[j] = weighted_quantile(
+                own[:, j, None] - own, sample.each_weight[labels == j], 1 / 2
+            )
+        return leads
 
     @cached_property
     def n_distinct(self) -> int:
@@ -85,63 +63,75 @@ class Partition:
         return len(set(self.groups[self.sizes > 0].tolist()))
 
     @cached_property
-    def _variance(self) -> tuple[float, float]:
-        """What the clusters' means explain, and how much less their centres do."""
-        centers, sizes = self._centers, self.sizes
-        if self._metric.cosine:
-            means, lengths = _directions(centers + self._offsets)
-            offsets, sizes = means - centers, sizes * lengths
-            middle = _directions(np.einsum("j,jf->f", sizes, means)[None])[0]
-        else:
-            offsets = self._offsets
-            means = centers - centers[sizes.argmax()] + offsets
-            middle = np.einsum("j,jf->f", sizes, means) / sizes.sum()
-        return sizes @ ((means - middle) ** 2).sum(axis=1), sizes @ (offsets**2).sum(axis=1)
-
-    @property
     def explained(self) -> float:
-        return self._variance[0] - self._variance[1]
+        """How much lower its cost is than that of one centre."""
+        centers, sizes, offsets = self._centers, self.sizes, self._sums.means
+        origin = centers[sizes.argmax()] * (not self._metric.cosine)
+        mean = sizes @ (means := centers - origin + offsets) / sizes.sum()
+        if self._metric.cosine:  # whose one centre has length 1
+            return 2 * sizes.sum() * (1 - np.linalg.norm(mean)) - self._cost
+        return sizes @ ((means - mean) ** 2 - offsets**2).sum(axis=1)
 
-    def keeps(self, start: "Partition", *, same_rows: bool = False, spare: bool = False) -> bool:
-        """Whether the clusters of `start`, a partition of the same rows, are still there.
+    def fault(self, start: "Partition", *, same_rows: bool = False) -> str | None:
+        """How it has lost clusters of `start`, a partition of the same rows, if it has.
 
-        Other clusters that are as good will do, unless they must have the `same_rows`. With
-        `spare`, some centres may be busy with other rows than these.
+        Other clusters that are as good will do, unless they must have the `same_rows`.
         """
-        if same_rows:
-            both = start.groups[start._labels], self.groups[self._labels], self._rows.weights
-            return self.n_distinct >= start.n_distinct and agreement(*both) >= _AGREEMENT
-        if self.n_distinct < start.n_distinct:
-            # With more centres than groups, nothing is lost if the start only cut up round ones.
+        if (n_lost := start.n_distinct - self.n_distinct) > 0:
+            # Halving a round cluster gains a row 0.64 variances of a column, and parting two that
+            # lie four deviations apart gains it 4. So under 2, the start had only cut up round
+            # ones.
             merged = self.sizes[np.bincount(self.groups)[self.groups] > 1].sum()
-            merged = merged or spare * self.sizes.max() * (start.n_distinct - self.n_distinct)
             variance = start._cost / (self.sizes.sum() * self._rows.n_columns)
-            if not merged or self._loss(start) > _ARBITRARY_SPLIT * variance * merged:
-                return False
-        return self.shortfall(start) <= MOST_SHORTFALL
+            if same_rows or not merged or (self._cost - start._cost) > 2 * variance * merged:
+                return f"{n_lost} of its clusters merged with others or had no rows"
+        if same_rows:
+            both = start.groups[start._labels], self.groups[self._labels]
+            return disagreement(*both, self._rows.weights)
+        if (shortfall := self.shortfall(start)) > MATERIAL:
+            return TOO_LITTLE.format(shortfall)
+        return "it left a cluster without a centre" if self.abandons(start) else None
+
+    def abandons(self, start: "Partition") -> bool:
+        """Whether the rows of a sizeable cluster of `start` end twice as far from any centre."""
+        k, labels, rows = len(start.sizes), start._nearest[0], self._rows
+        before, after = (
+            np.bincount(labels, rows.weighted(p._nearest[1]), k) for p in (start, self)
+        )
+        is_sizeable = np.bincount(labels, row_counts(rows.each_weight), k) >= FEWEST_ROWS
+        usual = before.sum() / start.sizes.sum() * start.sizes
+        return bool((is_sizeable & (after > 4 * np.maximum(before, usual))).any())
+
+    @cached_property
+    def _nearest(self) -> tuple[Array, Array]:
+        return nearest_with_distances(self._rows, self._metric, self._centers)
 
     def shortfall(self, start: "Partition") -> float:
         """The share of the variance that `start` explains and these centres do not."""
         has_any = len(self.sizes) > 1 and start.explained > 0
-        return self._loss(start) / start.explained if has_any else 0.0
-
-    def _loss(self, start: "Partition") -> float:
-        """Costs keep their digits where an outlier's cluster swamps what is explained."""
-        if self._metric.cosine:
-            return start.explained - self.explained
-        return self._cost - start._cost
+        return (self._cost - start._cost) / start.explained if has_any else 0.0
 
 
-def agreement(one: Array, other: Array, weights: Array) -> float:
-    """The adjusted Rand index, in its limit for many rows so that weights' units cancel."""
+def blur(memberships: Array, weights: Array | None = None) -> str | None:
+    """The fault of memberships that are most of the way to equal shares."""
+    k, squares = memberships.shape[1], np.einsum("ij,ij->i", memberships, memberships)
+    coefficient = (k * np.average(squares, weights=weights) - 1) / (k - 1) if k > 1 else 1
+    return (
+        f"its modified partition coefficient is {coefficient:.2f}"
+        if coefficient < _BLURRED
+        else None
+    )
+
+
+def disagreement(one: Array, other: Array, weights: Array) -> str | None:
+    """The fault of labels that put other rows together, by the adjusted Rand index.
+
+    That is taken in its limit for many rows, so that the weights' units cancel.
+    """
     k = 1 + int(max(one.max(), other.max()))
     table = np.bincount(one * k + other, weights if len(weights) else None, k * k).reshape(k, k)
     table = table / table.sum()
     before, after = (table.sum(axis=1) ** 2).sum(), (table.sum(axis=0) ** 2).sum()
     most = (before + after) / 2 - before * after
-    return ((table**2).sum() - before * after) / most if most > 1e-12 else 1.0
-
-
-def _directions(points: Array) -> tuple[Array, Array]:
-    lengths = np.linalg.norm(points, axis=1)
-    return points / np.where(lengths, lengths, 1)[:, None], lengths
+    index = ((table**2).sum() - before * after) / most if most > np.finfo(np.float32).eps else 1.0
+    return f"its labels agree with its start's to {index:.2f}" if index < 1 - MATERIAL else None

@@ -1,7 +1,8 @@
 """What PCM and PFCM share: the FCM run before them, and settings that keep its clusters."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +14,16 @@ from ...fields import declare
 from ...passes.nearest import cluster_ranges
 from ...progress import one_stage
 from ..problem import Problem
+from ..starts.sampling import few_rows
 from . import CMeansResult
-from .advice import advice_on_fcm, warn_of_adaptation, warn_of_lost_clusters
+from .advice import advice_on_fcm, spell, warn_of_adaptation, warn_of_lost_clusters
 from .descent import descend
 from .fit import Fit, run_from
-from .fuzzy import FCM_MAX_ITER, fit_from_trials, fit_fuzzy, for_fcm
+from .fuzzy import FCM_MAX_ITER, fit_from_sample, fit_fuzzy, for_fcm
 from .loop import MEAN_ROUNDING, Run, Start, Stepper
 from .model import Model
-from .partition import Partition
 from .passes import Memberships
-from .trials import FINE, Trials, prepare_trials
+from .trials import FINE, Sample
 
 #: Smaller scales must leave half the rows at least this typical of some cluster.
 _TYPICAL = 0.25
@@ -99,19 +100,13 @@ def fit_possibilistic(
         # Possibilistic objectives with different scales do not compare, so FCM's picks the start.
         m = None if chooses_m else asked.m
         if adapts:
-            adaptation = _Adaptation(problem, method, m)
-            fit, setting, fuzzy = adaptation.fit(asked)
-            without_outliers = adaptation.leaves_out_outliers
+            fit, setting, fuzzy, without_outliers = _adapt(problem, method, asked, m)
         else:
             fuzzy = fit_fuzzy(for_fcm(problem), m)
             setting = asked._replace(m=fuzzy.model.m)
             fit = _continue(problem, method, setting, *_start_from(fuzzy))
 
-    changed = {
-        name: value
-        for name, value, usual in zip(Setting._fields, setting, asked, strict=True)
-        if value is not usual and value != usual
-    }
+    changed = _changes(setting, asked)
     adapted = (*changed, *["outliers"] * without_outliers)
     final = fit.numbered(problem, keep_memberships)
     fit = final if problem.has_given_start else fit  # whichever has been surveyed
@@ -175,72 +170,67 @@ def _continue(
     return run_from(problem, Start(model))
 
 
-class _Adaptation:
-    """Tries settings on the sample, and runs on all rows the first that keeps FCM's clusters."""
+@one_stage("choosing the settings")
+def _adapt(
+    problem: Problem, method: Method, asked: Setting, m: float | None
+) -> tuple[Fit, Setting, Fit, bool]:
+    """The first setting that keeps FCM's clusters: its fit, FCM's, and if that lacks outliers."""
+    sample = Sample(problem)
+    whole, core, first = sample.whole, sample.core, fit_from_sample(for_fcm(problem), sample, m)
+    usual = asked._replace(m=first.model.m)
 
-    def __init__(self, problem: Problem, method: Method, m: float | None) -> None:
-        self._problem, self._method = problem, method
-        self._trials = trials = prepare_trials(problem)
-        first, core = fit_from_trials(for_fcm(problem), trials, m), trials.core
-        self._fuzzy, self.leaves_out_outliers = {first.model.m: first}, False
-        # The clusters to be kept are those of the rows that are not outliers.
-        self._judged: Trials = core or trials
-        self._m, self._start = first.model.m, self._on_sample(first).partition
-        if core:
-            m = m or next(core.fuzzifiers(), 2.0)
-            if not self._start.keeps(wanted := core.best(m).partition, spare=True):
-                self._trials, self._fuzzy, self._m, self._start = core, {}, m, wanted
-                self.leaves_out_outliers = True
+    @cache
+    def on_all_rows(m: float) -> Fit:
+        return first if m == usual.m else fit_from_sample(for_fcm(problem), sample, m)
 
-    def fit(self, asked: Setting) -> tuple[Fit, Setting, Fit]:
-        """The fit, its setting, and the FCM fit that it continues."""
-        for setting, is_last in self._settings(asked._replace(m=self._m)):
-            if is_last or self._is_promising(setting):
-                fuzzy = self._fuzzy_fit(setting.m)
-                fit = _continue(self._problem, self._method, setting, *_start_from(fuzzy))
-                if is_last or self._keeps(self._on_sample(fit), self._start, setting):
-                    break
-        return fit, setting, fuzzy
+    def fault_of(fit: Fit, start: Fit, setting: Setting) -> str | None:
+        fit, start = (f if f.rows is core.rows else core.fit_of(f.run.model) for f in (fit, start))
+        return fit.partition.fault(start.partition, same_rows=True) or _if_atypical(fit, setting)
 
-    def _settings(self, usual: Setting) -> Iterator[tuple[Setting, bool]]:
-        assert self._method.remedies
-        for setting in usual, *self._method.remedies(usual):
-            yield setting, False
-        # The data has no separate peaks for the centres to settle on.
-        fixed = usual._replace(fixed_centers=True)
-        yield fixed, usual.a is not None
-        # With one scale for all, a row is most typical of its nearest centre, as in FCM.
-        mean = np.average(self._fuzzy_fit(usual.m).spreads, weights=self._start.sizes)
-        yield fixed._replace(omega=float(f"{mean:.3g}")), True
+    def attempt(
+        on_sample: Callable[[float], Fit], final: Callable[[float], Fit], setting: Setting
+    ) -> Any:
+        if whole.rows is not problem.rows and not setting.fixed_centers:
+            model = _model_of(method, setting, *_start_from(on_sample(setting.m)))
+            trial = core.fit_of(descend(Stepper(whole.rows, model), model, FINE).model)
+            if fault := fault_of(trial, on_sample(usual.m), setting):
+                return None, fault
+        fit = _continue(problem, method, setting, *_start_from(fuzzy := final(setting.m)))
+        is_last = setting.fixed_centers and (setting.a is not None or setting.omega is not None)
+        return (fit, setting, fuzzy), None if is_last else fault_of(fit, final(usual.m), setting)
 
-    def _fuzzy_fit(self, m: float) -> Fit:
-        if self.leaves_out_outliers:
-            return self._trials.best(m)
-        if m not in self._fuzzy:
-            self._fuzzy[m] = fit_from_trials(for_fcm(self._problem), self._trials, m)
-        return self._fuzzy[m]
+    def name(setting: Setting) -> str:
+        changes = ", ".join(spell(_changes(setting, asked)))
+        return f"{method.name} with {changes or 'the usual settings'}"
 
-    def _on_sample(self, fit: Fit) -> Fit:
-        judged = self._judged
-        return fit if fit.rows is judged.rows else judged.fit_of(fit.run.model)
+    starts: Any = whole.best, on_all_rows
+    if sample.groups.has_outliers:
+        fault = core.fit_of(first.run.model).partition.fault(core.best(usual.m).partition)
+        tried = problem.log.first_kept(
+            [usual], name, lambda s: (None, fault) if fault else attempt(*starts, s)
+        )
+        if tried:
+            return tried[0], tried[1], tried[2], False
+        problem.log.append("Far rows were left out of the FCM run")
+        starts = core.best, core.best
+    # Without separate peaks, the centres are fixed. With one scale too, the labels are FCM's.
+    assert method.remedies
+    fixed, fuzzy = usual._replace(fixed_centers=True), starts[1](usual.m)
+    mean = float(f"{np.average(fuzzy.spreads, weights=fuzzy.partition.sizes):.3g}")
+    settings = usual, *method.remedies(usual), fixed, fixed._replace(omega=mean)
+    found: Any = problem.log.first_kept(settings, name, partial(attempt, *starts))
+    return found[0], found[1], found[2], sample.groups.has_outliers
 
-    @one_stage("choosing the settings")
-    def _is_promising(self, setting: Setting) -> bool:
-        trials = self._trials
-        if trials.rows is self._problem.rows or setting.fixed_centers:
-            return True  # a trial would be the run itself
-        model = _model_of(self._method, setting, *_start_from(trials.best(setting.m)))
-        found = descend(Stepper(trials.rows, model), model, FINE)
-        # Where many partitions are nearly as good, the sample's can differ from that of all rows.
-        start = self._on_sample(trials.best(self._m)).partition
-        return self._keeps(self._judged.fit_of(found.model), start, setting)
 
-    def _keeps(self, fit: Fit, start: Partition, setting: Setting) -> bool:
-        if not fit.partition.keeps(start, same_rows=True):
-            return False
-        if setting.a is not None or setting.omega_factor >= 1:
-            return True
-        rows = fit.rows.subset(fit.rows.spread(1024))
-        typicalities = Memberships(rows, fit.model).at(fit.model)
-        weights = rows.weights if rows.has_weights else None
-        return bool(np.average(typicalities.max(axis=1) >= _TYPICAL, weights=weights) >= 0.5)
+def _changes(setting: Setting, asked: Setting) -> dict[str, Any]:
+    pairs = zip(Setting._fields, setting, asked, strict=True)
+    return {name: value for name, value, usual in pairs if value is not usual and value != usual}
+
+
+def _if_atypical(fit: Fit, setting: Setting) -> str | None:
+    if setting.a is not None or setting.omega_factor >= 1:
+        return None
+    rows = fit.rows.subset(fit.rows.spread(few_rows(0)))
+    is_typical = Memberships(rows, fit.model).at(fit.model).max(axis=1) >= _TYPICAL
+    is_most = 2 * rows.weighted(is_typical).sum() >= rows.total_weight
+    return None if is_most else "most rows are typical of no cluster"

@@ -1,53 +1,39 @@
 """FCM's automatic start and m, chosen by trial runs on a sample of the rows."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from ... import inputs
 from ...engine.stage import Array
-from ...passes.rows import Metric, Rows
+from ...passes.rows import Rows
 from ...progress import one_stage
 from ..problem import Problem
-from ..starts.outliers import without_outliers
-from ..starts.sampling import draw_sample, summarize
-from ..starts.search import search_centers
+from ..starts.judge import MATERIAL, Candidate, choose_groups
+from ..starts.sampling import few_of, few_rows, summarize
+from ..starts.search import MANY_CENTERS, ROUGH, WORTHWHILE, search_centers
 from ..starts.seeding import draw_rows
 from .descent import approach, descend
 from .fit import Fit
 from .loop import Position, Run, Stepper
 from .model import Model
-from .partition import MOST_SHORTFALL, Partition
+from .partition import TOO_LITTLE, Partition
 
-#: m - 1 about halves at each step, since a run just below the collapse converges very slowly.
-FUZZIFIERS = (2.0, 1.5, 1.25, 1.12, 1.06, 1.03, 1.01, 1.005, 1.002)
-
-#: Runs stop when they gain about this share of the objective, or after so many steps.
-_ROUGH, FINE = (1e-4, 20), (1e-7, 100)
-#: Another start must lower the objective by this share, or it may only suit the sample.
-_WORTHWHILE = 5e-4
-_FEW_ROWS = 2048
-_MOST_STARTS = 8
-#: After so many steps, a run that falls this far short of K-means will not recover.
-_GLANCES = {1: 0.15, 4: 0.125, 8: 0.11, 16: MOST_SHORTFALL}
-_DEAR_PASS = 1e6  # rows times centres times columns
+#: m - 1 halves at each step, since a run just below the collapse converges very slowly.
+FUZZIFIERS = tuple(round(1 + 2.0**-j, 2 + j // 7) for j in range(10))
+FINE = 1e-7, 100
+OTHER_STARTS = 8
+LOWER_START = "another start, with an objective lower by"
 
 
 class Trials:
-    """FCM on a sample, from K-means' centres and from other starts."""
+    """FCM on some rows, from K-means' centres and from other starts."""
 
-    def __init__(
-        self,
-        rows: Rows,
-        metric: Metric,
-        starts: list[Array],
-        rng: np.random.Generator,
-        core: "Trials | None" = None,
-    ) -> None:
-        self.rows, self._metric, self.starts = rows, metric, starts
-        #: The same without the outliers, if they drew any of K-means' centres.
-        self.core = core
-        self._seed = rng.integers(2**62)
+    def __init__(self, problem: Problem, rows: Rows, starts: list[Array]) -> None:
+        self.rows, self.starts, self._metric, self._log = rows, starts, problem.metric, problem.log
+        self._seed = problem.rng.integers(2**62)
         self._from_kmeans: dict[float, Position] = {}
         self._best: dict[float, Fit] = {}
 
@@ -58,58 +44,48 @@ class Trials:
     def best(self, m: float) -> Fit:
         """The lowest fit that any start leads to. It does not depend on what was tried before."""
         if m not in self._best:
-            self._best[m] = self.fit_of(self.improved(self._descend_from_kmeans(m)))
+            self._best[m] = self.improved(self._descend_from_kmeans(m))
         return self._best[m]
 
-    def improved(self, found: Position) -> Model:
-        if (rival := self._explore(found.model)) is not None:
-            tried = descend(Stepper(self.rows, rival), rival, FINE)
-            found = tried if _is_better(tried, found) else found
-        return found.model
+    def improved(self, found: Position) -> Fit:
+        fit = self.fit_of(found.model)
+        if (rival := self._explore(found.model)) is None:
+            return fit
+        if not _is_better(tried := descend(Stepper(self.rows, rival), rival, FINE), found):
+            return fit
+        if not (lower := self.fit_of(tried.model)).partition.abandons(fit.partition):
+            return lower
+        gain = 1 - tried.objective / found.objective
+        self._log.append(
+            f"m={rival.m:g}, {LOWER_START} {gain:.1%}: it left a cluster without a centre"
+        )
+        return fit
 
-    def fuzzifiers(self) -> Iterator[float]:
-        """From 2 down, the values of m at which FCM keeps K-means' clusters."""
-        for m in FUZZIFIERS:
-            with one_stage("choosing m"):
-                if self._collapses_at_once(m):
-                    continue
-                first = self.fit_of(self._descend_from_kmeans(m).model)
-            if not self._keeps_clusters(first):
-                continue
-            if (best := self.best(m)).run.model is first.run.model:
-                self._best[m] = first  # which has been surveyed
-                yield m
-            elif self._keeps_clusters(best):
-                yield m
-
-    def _collapses_at_once(self, m: float) -> bool:
-        """Whether the run loses too much on its way. Where passes are dear, that saves most."""
+    @one_stage("choosing m")
+    def fault_at(self, m: float) -> str | None:
+        """How FCM loses K-means' clusters at this m, if it does."""
         model = Model(self.starts[0], self._metric, m)
-        if self.core or len(self.starts) > 1 or len(self.rows) * model.centers.size < _DEAR_PASS:
-            return False
         for n_steps, (here, is_there) in enumerate(
             approach(Stepper(self.rows, model), model, FINE)
         ):
-            if is_there:
-                self._from_kmeans[m] = here
-            elif (most := _GLANCES.get(n_steps)) and self._shortfall(here.following.centers) > most:
-                return True
-        return False
+            # On many rows, a look after 1, 4, 16, ... steps saves most of a run that is lost.
+            looks = math.log(n_steps or 2, 4).is_integer() and len(self.rows) > few_rows(0)
+            if looks and not is_there:
+                shortfall = self.shortfall(here.following)
+                if shortfall > MATERIAL * (1 + 1 / (1 + n_steps)):  # it can still recover a little
+                    return TOO_LITTLE.format(shortfall)
+        if len(self.starts) == 1:
+            self._from_kmeans[m] = here
+        first = self.fit_of(here.model)
+        if fault := first.partition.fault(self._crisp):
+            return fault
+        if (best := self.best(m)).run.model is first.run.model:
+            self._best[m] = first  # which has been surveyed
+            return None
+        return best.partition.fault(self._crisp)
 
-    def _keeps_clusters(self, fit: Fit) -> bool:
-        keeps = fit.partition.keeps(self._crisp)
-        is_whole = fit.partition.n_distinct == len(fit.model.centers)
-        if not self.core or not (keeps or is_whole):
-            return keeps
-        ours, theirs = map(self.core._shortfall, (fit.run.model.centers, self.starts[0]))
-        if keeps:  # the variance that the outliers' centres explain can hide any loss
-            return ours - theirs <= MOST_SHORTFALL
-        # Denying outliers a centre explains less of the variance. That is no collapse if it serves
-        # the other rows far better than K-means does.
-        return ours <= min(MOST_SHORTFALL, theirs / 2)
-
-    def _shortfall(self, centers: Array) -> float:
-        return self.fit_of(Model(centers, self._metric, 2.0)).partition.shortfall(self._crisp)
+    def shortfall(self, model: Model) -> float:
+        return self.fit_of(model).partition.shortfall(self._crisp)
 
     @cached_property
     def _crisp(self) -> Partition:
@@ -117,8 +93,7 @@ class Trials:
 
     def _descend_from_kmeans(self, m: float) -> Position:
         if m not in self._from_kmeans:
-            starts = self.starts + (self.core.starts if self.core else [])
-            models = [Model(start, self._metric, m) for start in starts]
+            models = [Model(start, self._metric, m) for start in self.starts]
             stepper = Stepper(self.rows, models[0])
             found = (descend(stepper, model, FINE) for model in models)
             self._from_kmeans[m] = min(found, key=lambda position: position.objective)
@@ -131,37 +106,66 @@ class Trials:
         elsewhere. Starts take turns: near the mean, as random memberships give, and with one of
         the best centres so far moved to a random row.
         """
-        k, rng = len(model.centers), np.random.default_rng(self._seed)
-        rows, size = self.rows, max(_FEW_ROWS, 32 * k)
-        if k == 1:
+        rows, k, rng = self.rows, len(model.centers), np.random.default_rng(self._seed)
+        if not (n_starts := min(OTHER_STARTS, 2 * MANY_CENTERS // k) * (k > 1)):
             return None
-        if len(rows) > 2 * size:
-            rows = draw_sample(rows, self._metric, self.starts[0], size, rng)
-        shares = rows.each_weight
+        rows = few_of(rows, self._metric, self.starts[0], rng)
         stepper = Stepper(rows, model)
-        best = first = descend(stepper, model, _ROUGH)
-        for turn in range(min(_MOST_STARTS, 200 // k)):
-            drawn = rows.take(draw_rows(shares, 4 * k, rng)).reshape(4, k, -1)
-            start = drawn.mean(axis=0)
+        best = first = descend(stepper, model, ROUGH)
+        are_alike = True
+        for turn in range(n_starts):
+            if are_alike and turn == OTHER_STARTS // 2:  # there seems to be only one minimum
+                break
+            drawn = np.array(np.split(rows.take(draw_rows(rows.each_weight, 4 * k, rng)), k))
+            start = drawn.mean(axis=1)
             if turn % 2:
                 start = best.model.centers.copy()
                 start[best.pulls.argsort()[turn // 2 % k]] = drawn[0, 0]
             if self._metric.cosine:
                 start /= np.linalg.norm(start, axis=1, keepdims=True).clip(min=1e-300)
-            tried = descend(stepper, model.moved_to(start), _ROUGH)
+            tried = descend(stepper, model.moved_to(start), ROUGH)
+            are_alike &= not (_is_better(tried, first) or _is_better(first, tried))
             best = tried if _is_better(tried, best) else best
         return None if best is first else best.model
 
 
 def _is_better(new: Position, old: Position) -> bool:
-    return new.objective < old.objective * (1 - _WORTHWHILE)
+    return new.objective < old.objective * (1 - 2 * WORTHWHILE)
 
 
-def prepare_trials(problem: Problem) -> Trials:
-    metric, k, rng = problem.metric, problem.k, problem.rng
-    sample = summarize(problem.start_rows, metric, k, rng)
-    starts = [search_centers(sample, metric, k, rng) for _ in range(problem.n_init)]
-    row_weight = min(1.0, problem.rows.total_weight / problem.rows.n_counted)
-    found = without_outliers(sample, metric, starts[0], row_weight, rng)
-    core = Trials(found[0], metric, [found[1]], rng) if found else None
-    return Trials(sample, metric, starts, rng, core)
+class Sample:
+    """The trials on a sample of all rows, and on its `core`, which lacks any outliers."""
+
+    def __init__(self, problem: Problem) -> None:
+        metric, k, rng = problem.metric, problem.k, problem.rng
+        self._metric, self._log = metric, problem.log
+        rows = summarize(problem.start_rows, metric, k, rng)
+        starts = [search_centers(rows, metric, k, rng) for _ in range(problem.n_init)]
+        is_fill = inputs.holds_any(rows, problem.fills)
+        self.groups = groups = choose_groups(
+            Candidate(rows, metric, starts[0]), is_fill, rng, problem.log
+        )
+        self.has_other_groups = groups.centers is not starts[0]
+        others = [groups.centers] * self.has_other_groups
+        self.whole = self.core = Trials(problem, rows, others + starts)
+        if groups.has_outliers:
+            self.core = Trials(problem, groups.inliers, [groups.centers])
+
+    def fault_on_all_rows(self, m: float) -> str | None:
+        """FCM may deny outliers the centres that K-means gives them, if the core gains much."""
+        if self.core is self.whole:
+            return None
+        fit, crisp = (
+            self.whole.best(m),
+            self.whole.fit_of(Model(self.whole.starts[-1], self._metric, m)),
+        )
+        ours, theirs = (self.core.shortfall(each.run.model) for each in (fit, crisp))
+        return None if ours <= theirs / 2 else fit.partition.fault(crisp.partition)
+
+    def fuzzifier(self, fault_of: Callable[[float], str | None] = lambda m: None) -> float:
+        """The highest that keeps the core's clusters, and that `fault_of` passes too; or else 2."""
+
+        def attempt(m: float) -> tuple[float, str | None]:
+            return m, self.core.fault_at(m) or fault_of(m)
+
+        return self._log.first_kept(FUZZIFIERS, "m={:g}".format, attempt) or 2.0

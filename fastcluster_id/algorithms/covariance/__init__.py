@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,18 @@ from ..cmeans.fit import Fit, run_from
 from ..cmeans.fuzzy import conclude, plain_start
 from ..cmeans.given import sum_given
 from ..cmeans.loop import Start, iterate
-from ..cmeans.partition import agreement
+from ..cmeans.partition import disagreement
 from ..cmeans.passes import Iteration
-from ..cmeans.trials import FUZZIFIERS, prepare_trials
+from ..cmeans.trials import FUZZIFIERS, OTHER_STARTS, Sample
 from ..problem import Problem
-from ..starts.outliers import near_rows
+from ..starts.judge import resolutions_of
+from ..starts.sampling import few_rows
+from ..starts.search import ROUGH
 from ..starts.seeding import draw_rows
 from .model import CovarianceModel, Moments, Scattering, covariance_of, whitening_of
 
-_SETTLED, _MOST_STEPS = 1e-4, 40
-_AGREEMENT = 0.8
-_FEW_ROWS, _MOST_STARTS, _STARTS_WORK = 2048, 12, 3e7
+#: Rows times centres times columns squared, for all the other starts together.
+_STARTS_WORK = 3e7
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,11 +45,15 @@ class CovarianceResult(CMeansResult):
         What makes the whole data round. Its rows of zeros stand for directions without variance.
     log_volume : float
         ln det of the whole data's covariance, without those directions.
+    resolutions : ndarray of shape (d,), or None
+        From the automatic start, the step h that each column's values come in. h² / 12 has been
+        added to the covariances' diagonals.
     """
 
     covariances: np.ndarray = declare(float, "k", "d", "d")
     whitening: np.ndarray = declare(float, "d", "d")
     log_volume: float = declare(float)
+    resolutions: np.ndarray | None = declare(float, "d", default=None, at_least=0)
 
     _takes_any_rows = False
 
@@ -62,10 +68,10 @@ def fit_shapes(
     """The fit, and the fields of its result. `m=None` is 2, or lower from the automatic start."""
     k, d = problem.k, problem.rows.n_columns
     inputs.check_fits((16 * k, d, d), float, "The covariances and their sums", "Use fewer columns.")
-    shapes, omits_far_rows = _Shapes(problem.rows, make), False
     if problem.is_automatic:
-        fit, omits_far_rows = _fit_automatically(problem, shapes, m)
+        fit, omits_far_rows = _fit_automatically(problem, make, m)
     else:
+        shapes, omits_far_rows = _Shapes(problem.rows, make), False
         starts = (shapes.after(plain_start(problem, m or 2.0)) for _ in range(problem.n_init))
         fits = (run_from(problem, start) for start in starts)
         fit = min(fits, key=lambda fit: fit.model.misfit(fit.survey.sums))
@@ -83,8 +89,9 @@ def fit_shapes(
 class _Shapes:
     """Makes a method's models for some rows."""
 
-    def __init__(self, rows: Rows, make: Maker) -> None:
-        self.rows, self.make, self._covariance = rows, make, covariance_of(rows)
+    def __init__(self, rows: Rows, make: Maker, resolutions: Array | None = None) -> None:
+        self.rows, self._covariance = rows, covariance_of(rows)
+        self.make = partial(make, resolutions=resolutions)
         self._whole = whitening_of(self._covariance[0])
 
     def model(self, m: float, moments: Moments) -> CovarianceModel:
@@ -102,56 +109,61 @@ class _Shapes:
 
     def settle(self, m: float, centers: Array, is_round: bool) -> tuple[float, CovarianceModel]:
         """A short run from nearly crisp clusters, round or shaped like the data, and its misfit."""
-        first, k = Scattering(centers, Metric(), 1.2), len(centers)
+        first, k = Scattering(centers, Metric(), FUZZIFIERS[2]), len(centers)
         if not is_round:
-            first = self.model(1.2, Moments(centers, self._covariance.repeat(k, 0), np.ones(k)))
+            first = self.model(first.m, Moments(centers, self._covariance.repeat(k, 0), np.ones(k)))
         model = self.model(m, first.moments_of(self.rows))
         run, before = Iteration(self.rows, model, FLOAT64), np.inf
-        for _ in range(_MOST_STEPS):
+        for _ in range(2 * ROUGH[1]):
             misfit = model.misfit(sums := run.run(model))
             model = model.following(sums, run.origin, np.empty(0))
-            if abs(before - misfit) <= _SETTLED:
+            if abs(before - misfit) <= ROUGH[0]:
                 break
             before = misfit
         return misfit, model
 
     @one_stage("choosing a start")
-    def search(self, first: Array, m: float | None, rng: np.random.Generator) -> CovarianceModel:
+    def search(self, first: Array, m: float | None, problem: Problem) -> CovarianceModel:
         """The best run from these centres and from random rows."""
         rows, (k, d) = self.rows, first.shape
-        n_random = min(_MOST_STARTS, int(_STARTS_WORK / (len(rows) * k * d * d))) * (k > 1)
-        drawn = rows.take(draw_rows(rows.each_weight, n_random * k, rng)).reshape(n_random, k, d)
+        n_random = min(OTHER_STARTS, int(_STARTS_WORK / (len(rows) * k * d * d))) * (k > 1)
+        drawn = rows.take(draw_rows(rows.each_weight, n_random * k, problem.rng))
         # So many parameters can gain this much by chance, and a flat cluster any amount.
         chance = k * d * (d + 3) / 4 / len(rows)
-        for m_tried in [m] if m else FUZZIFIERS:
-            misfit, best = self.settle(m_tried, first, True)
-            if not m and m_tried < 2 and m_tried != FUZZIFIERS[-1] and best.has_collapsed(rows):
-                continue
+
+        def attempt(tried: float) -> tuple[CovarianceModel, str | None]:
+            misfit, best = self.settle(tried, first, True)
+            is_last = bool(m) or tried == FUZZIFIERS[-1]
+            if tried < 2 and not is_last and (fault := best.fault(rows)):
+                return best, fault
             bar, most_flat = misfit - chance, best.n_flat
-            for turn, centers in enumerate(drawn):
-                misfit, model = self.settle(m_tried, centers, turn % 3 == 2)
+            for turn, centers in enumerate(drawn.reshape(n_random, k, d)):
+                misfit, model = self.settle(tried, centers, turn % 2 == 0)
                 if misfit < bar and model.n_flat <= most_flat:
                     bar, best = misfit, model
-            if m or not best.has_collapsed(rows):
-                break
-        return best
+            return best, None if is_last else best.fault(rows)
+
+        found = problem.log.first_kept([m] if m else FUZZIFIERS, "m={:g}".format, attempt)
+        assert found
+        return found
 
 
-def _fit_automatically(problem: Problem, shapes: _Shapes, m: float | None) -> tuple[Fit, bool]:
+def _fit_automatically(problem: Problem, make: Maker, m: float | None) -> tuple[Fit, bool]:
     """The start comes from a sample without its far rows. If those undo it, the sample's fit stays.
 
     One far row can inflate a covariance without limit, so no start alone could survive them.
     """
-    trials = prepare_trials(problem)
-    kept = trials.core or trials
-    near = near_rows(kept.rows, problem.metric, first := kept.starts[0])
-    few = near.subset(near.spread(max(_FEW_ROWS, 40 * first.size)))
-    found = _Shapes(few, shapes.make).search(first, m, problem.rng)
-    fit = run_from(problem, Start(shapes.model(found.m, found.moments_of(problem.rows))))
-    if near is trials.rows:
+    sample = Sample(problem)
+    first, near, _ = sample.groups
+    few = near.subset(near.spread(few_rows(first.size)))
+    found = _Shapes(few, make, steps := resolutions_of(few)).search(first, m, problem)
+    model = _Shapes(problem.rows, make, steps).model(found.m, found.moments_of(problem.rows))
+    fit = run_from(problem, Start(model))
+    if near is sample.whole.rows:
         return fit, False
-    run = iterate(near, Start(found), problem.tol or _SETTLED, problem.max_iter)
+    run = iterate(near, Start(found), problem.tol or ROUGH[0], problem.max_iter)
     before, after = (Fit(few, each).survey.labels for each in (run, fit.run))
-    if agreement(before, after, few.weights) >= _AGREEMENT:
+    if not (fault := disagreement(before, after, few.weights)):
         return fit, False
+    problem.log.append(f"All rows: {fault}")
     return Fit(problem.rows, run._replace(history=())), True  # that was of other rows

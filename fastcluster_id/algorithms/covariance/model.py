@@ -15,6 +15,7 @@ from ...passes.rows import Metric, Rows, pilot_size
 from ...passes.sums import Sums
 from ...passes.tile import FLOAT64, Centers, Tile
 from ..cmeans.model import Buffers, Model
+from ..cmeans.partition import blur
 from ..cmeans.passes import Iteration, Memberships
 from . import kernels
 
@@ -24,8 +25,6 @@ _THINNEST, _SMALLEST = 1e-8, 1e-16
 _FLAT = 1e-12
 #: Two clusters have merged if no row's memberships in them differ by this.
 _ALIKE = 0.25
-#: The least modified partition coefficient that an automatic m allows.
-_CRISP = 0.45
 
 
 class Moments(NamedTuple):
@@ -109,6 +108,7 @@ class CovarianceModel(Scattering):
     covariances: Array
     whitening: Array
     log_volume: float
+    resolutions: Array | None
 
     per_cluster: ClassVar[tuple[str, ...]] = ("centers", "covariances")
     placed: ClassVar[tuple[str, ...]] = ("roots",)
@@ -168,10 +168,11 @@ class CovarianceModel(Scattering):
         model = replace(self, m=min(self.m, 2.0))  # a larger one evens out even distinct clusters
         return Memberships(sample, model).at(model).T
 
-    def has_collapsed(self, rows: Rows) -> bool:
-        """Whether clusters have merged, or the memberships are most of the way to equal shares."""
-        k, squares = len(self.centers), (self._some_memberships(rows) ** 2).sum(axis=0).mean()
-        return self.count_distinct(rows) < k or k * squares - 1 < _CRISP * (k - 1) - 1e-9
+    def fault(self, rows: Rows) -> str | None:
+        """How it has lost clusters, if it has."""
+        if (n_lost := len(self.centers) - self.count_distinct(rows)) > 0:
+            return f"{n_lost} of its clusters merged with others or had no rows"
+        return blur(self._some_memberships(rows).T)
 
     def count_distinct(self, rows: Rows) -> int:
         """Clusters can share a centre and yet differ in shape, so their memberships decide."""
@@ -182,4 +183,7 @@ class CovarianceModel(Scattering):
         )
 
     def with_moments(self, moments: Moments) -> Self:
-        return replace(self, centers=moments.centers, covariances=moments.covariances)
+        covariances = moments.covariances
+        if self.resolutions is not None:  # a value stands for an interval, with this variance
+            covariances = covariances + np.diag(self.resolutions**2 / 12)
+        return replace(self, centers=moments.centers, covariances=covariances)

@@ -185,6 +185,8 @@ def _read(arguments: dict[str, Any]) -> inputs.Dissimilarity:
             f"method={method!r} needs Euclidean distances; got metric={metric!r}. "
             f"For other metrics, use method='average'"
         )
+    if given.metric:
+        inputs.likely_fills(given.table, given.rows)
     return given
 
 

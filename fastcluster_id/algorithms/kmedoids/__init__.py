@@ -24,7 +24,7 @@ from ...results import IterativeResult
 from ..fitted import fitted_fields
 from ..numbering import settle_numbering
 from ..problem import STARTS, distinct_rows
-from ..starts.outliers import weighted_quantile
+from ..starts.judge import FEWEST_ROWS, MATERIAL, weighted_quantile
 from ..starts.sampling import without_blanks
 from ..starts.search import search_rows
 from ..starts.seeding import draw_rows, kmeans_plusplus
@@ -123,7 +123,7 @@ def kmedoids(
     init : {"auto", "k-means++", "random"} or array_like of shape (k,)
         An array holds row indices. "auto" takes the rows nearest to K-means' automatic start, or
         for precomputed or Gower's distances is "k-means++".
-        With gaps, it takes complete rows if a tenth are, or else the most complete quarter;
+        With gaps, it chooses among the most complete tenth of the rows, or 20 of them;
         under Gower's distance, any that have over half of their values.
     metric : str
         {shared} Also "sqeuclidean", "gower" for a table of numbers and categories, or
@@ -152,6 +152,8 @@ def fit_medoids(
             UserWarning,
         )
     inputs.check_distinct(rows, k)
+    if measure:
+        inputs.likely_fills(table, rows)
     if measure and inputs.is_auto(init):
         warn_of_lopsided_gaps(rows, measure)
     all_rows, firsts = rows, None
@@ -205,15 +207,11 @@ def _most_complete(rows: Rows, k: int, metric: Metric | None) -> Rows:
     rows = without_blanks(rows)
     if not rows.has_gaps:
         return rows
-    fewest = min(5 * k / max(rows.n_counted, rows.total_weight), 0.999)
-    tenth, quarter = (
-        -weighted_quantile(-rows.shares, rows.each_weight, max(share, fewest))
-        for share in (0.1, 0.25)
-    )
-    least = 1 if tenth == 1 else quarter
+    share = min(1, max(MATERIAL, FEWEST_ROWS / max(rows.n_counted, rows.total_weight)))
+    is_full = rows.shares >= -weighted_quantile(-rows.shares, rows.each_weight, share)
     if metric and metric.is_capped:  # as near to R's pam as keeps out rows that are mostly gaps
-        least = min(least, 0.5 + 1e-9)
-    pool = rows.subset(slice(None), rows.each_weight * (rows.shares >= least))
+        is_full |= 2 * rows.shares > 1
+    pool = rows.subset(slice(None), rows.each_weight * is_full)
     return pool if inputs.count_distinct(pool, k) == k else rows
 
 

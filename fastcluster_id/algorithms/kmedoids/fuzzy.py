@@ -20,12 +20,14 @@ from ..cmeans.advice import warn_of_adaptation
 from ..cmeans.arguments import check_m
 from ..cmeans.given import weigh_given
 from ..cmeans.model import Model, powers
+from ..cmeans.partition import blur
+from ..cmeans.trials import FUZZIFIERS
+from ..starts.judge import Log
 from . import KMedoidsResult, fit_medoids, kernels
 from .passes import BATCH, MatrixSwaps, Swaps, VectorSwaps
 
-_FUZZIFIERS = (1.5, 1.25, 1.12, 1.06)
-#: The least modified partition coefficient that an automatic m allows.
-_CRISP = 1 / 3
+#: Distances are not squared, so this starts a step lower than FCM.
+_FUZZIFIERS = FUZZIFIERS[1:5]
 
 
 class _Fuzzy(Swaps):
@@ -133,27 +135,29 @@ def fuzzy_kmedoids(
     """
     arguments, given = dict(locals()), check_m(m)
     keeps = inputs.check_flag("keep_memberships", keep_memberships)
-    m = given or (_choose_m(arguments) if inputs.is_auto(init) else _FUZZIFIERS[0])
+    log = Log()
+    m = given or (_choose_m(arguments, log) if inputs.is_auto(init) else _FUZZIFIERS[0])
     table, fields = fit_medoids(
         arguments, partial(_FuzzyVectorSwaps, m), partial(_FuzzyMatrixSwaps, m)
     )
     if is_lowered := not given and m < _FUZZIFIERS[0]:
         warn_of_adaptation("fuzzy k-medoids", {"m": m}, {"m": _FUZZIFIERS[0]})
-    fit = FuzzyKMedoidsResult(**fields, m=m, memberships=None, adapted=("m",) * is_lowered)
+    fit = FuzzyKMedoidsResult(
+        **fields, m=m, memberships=None, adapted=("m",) * is_lowered, trials=tuple(log)
+    )
     return replace(fit, memberships=fit.predict_memberships(table)) if keeps else fit
 
 
-def _choose_m(arguments: dict[str, Any]) -> float:
+def _choose_m(arguments: dict[str, Any], log: Log) -> float:
     """The first at which the rows' memberships around K-medoids' medoids are crisp enough."""
     with held_warnings():  # the fit itself will give them
         table, fields = fit_medoids(arguments | {"max_iter": 1}, VectorSwaps, MatrixSwaps)
     counted = fields["labels"] >= 0
     if (weights := arguments["sample_weight"]) is not None:
         weights = inputs.read_weights(weights, table.n_rows)[counted]
-    for m in _FUZZIFIERS:
+
+    def attempt(m: float) -> tuple[float, str | None]:
         U = FuzzyKMedoidsResult(**fields, m=m, memberships=None).predict_memberships(table)
-        k, squares = U.shape[1], np.einsum("ij,ij->i", U, U)[counted]
-        coefficient = np.average(squares, weights=weights)
-        if k * coefficient - 1 >= _CRISP * (k - 1) - 1e-6:
-            break
-    return m
+        return m, blur(U[counted], weights)
+
+    return log.first_kept(_FUZZIFIERS, "m={:g}".format, attempt) or _FUZZIFIERS[-1]

@@ -12,9 +12,9 @@ from ...progress import advance
 from .kernels import hartigan
 from .seeding import draw_rows
 
-_MOST_RESTARTS, _RESTARTS_BUDGET, _MOST_SWEEPS = 120, 1.5e6, 30  # the budget is in nanoseconds
-#: The clusters in a row's list, and for each time that they are listed, the visits to each row.
-_LISTED, _VISITS = 4, (2, 4, 8, 16, 30)
+MOST_RESTARTS, _RESTARTS_BUDGET = 120, 1.5e6  # the budget is in nanoseconds
+#: The clusters in a row's list. They are listed anew after 2, 4, 8, ... visits to each row.
+_LISTED, _LISTINGS = 4, 5
 #: A centre's move seldom points at a row, so it is taken to use up only this share of a margin.
 _WEAR = 0.35
 _VALUES_PER_CALL = 2**26  # Ctrl-C is heard between calls
@@ -46,7 +46,7 @@ def can_refine(rows: Any) -> bool:
 def affordable_restarts(rows: Rows, k: int) -> int:
     if not can_refine(rows):
         return 0
-    return min(_MOST_RESTARTS, int(_RESTARTS_BUDGET / (len(rows) * k * (24 + rows.n_columns))))
+    return min(MOST_RESTARTS, int(_RESTARTS_BUDGET / (len(rows) * k * (24 + rows.n_columns))))
 
 
 def best_of_restarts(
@@ -66,7 +66,7 @@ def best_of_restarts(
     for is_moved, places, unused in zip(moved[..., None], drawn, rests, strict=True):
         clusters.means[:] = np.where(is_moved, places, best)
         hartigan.assign(*state)
-        if (objective := hartigan.sweep(*state, unused, 1e30, _MOST_SWEEPS * n)) < lowest:
+        if (objective := hartigan.sweep(*state, unused, 1e30, n << _LISTINGS)) < lowest:
             best, lowest = clusters.means.copy(), objective
     return _centers_of(bound, best)
 
@@ -82,12 +82,12 @@ def refine(rows: Rows, metric: Metric, centers: Array) -> Array:
 
     listing, clusters = bound.job(build, extra_cost=k), _clusters_of(bound)
     state = rows.data, rows.scales, rows.weights, lists, clusters
-    for visits in _VISITS:
+    for visits in 2 ** np.arange(1, _LISTINGS + 1):
         bound.place(centers)
         listing.run()
         hartigan.assign(*state)
         rests, step = np.zeros(n, np.float32), max(n, _VALUES_PER_CALL // d)
-        for left in range(visits * n, 0, -step):
+        for left in range(int(visits) * n, 0, -step):
             advance("refining")
             if hartigan.sweep(*state, rests, _WEAR, min(step, left)) < np.inf:
                 break

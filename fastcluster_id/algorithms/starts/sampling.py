@@ -12,22 +12,27 @@ from .seeding import kmeans_plusplus
 #: In more, K-means has fewer local minima that matter, and its bounds spare fewer rows.
 FEW_COLUMNS = 8
 
-_SHARE, _FEWEST, _MOST = 8, 8192, 2**17
-_MOST_BYTES, _MOST_ROUGH = 16 * 2**20, 64
+#: The sample is this share of the rows, within these limits. Fewer still serve for quick trials.
+_SHARE, _FEWEST_ROWS, _ROWS_PER_CLUSTER, _MOST_BYTES = 8, 2048, 32, 2**23
+_MOST_ROUGH = 64
 #: Each stretch of length 1 gets a draw, so a row that covers two is sure to be drawn.
 _CERTAIN = 2.0
+
+
+def few_rows(k: int) -> int:
+    return max(_FEWEST_ROWS, _ROWS_PER_CLUSTER * k)
 
 
 def sample_size(rows: Rows, k: int) -> int:
     affordable = int(_MOST_BYTES / (rows.row_bytes + 64))
     # In few columns many partitions are nearly as good, and only many rows can rank them.
-    size = max(len(rows) // _SHARE, _FEWEST, 1000 * k // rows.n_columns)
-    return max(min(size, _MOST, affordable), 40 * k)
+    size = max(len(rows) // _SHARE, 4 * _FEWEST_ROWS, _FEWEST_ROWS // 2 * k // rows.n_columns)
+    return max(min(size, affordable), few_rows(k))
 
 
 def rows_for_starts(rows: Rows, metric: Metric, k: int, rng: np.random.Generator) -> Rows:
     """What starts are drawn from: without the rows of weight 0, if that copy is small."""
-    if rows.weights.all() or len(rows) * rows.row_bytes > _MOST_BYTES:
+    if rows.weights.all() or len(rows) * rows.row_bytes > 2 * _MOST_BYTES:
         return rows
     return rows.subset(rows.counted())
 
@@ -44,6 +49,11 @@ def summarize(rows: Rows, metric: Metric, k: int, rng: np.random.Generator) -> R
     if rows.is_sample or len(rows) <= 2 * size:
         return rows
     return draw_sample(rows, metric, rough_centers(rows, metric, k, rng), size, rng)
+
+
+def few_of(rows: Rows, metric: Metric, centers: Array, rng: np.random.Generator) -> Rows:
+    size = few_rows(len(centers))
+    return draw_sample(rows, metric, centers, size, rng) if len(rows) > 2 * size else rows
 
 
 def rough_centers(rows: Rows, metric: Metric, k: int, rng: np.random.Generator) -> Array:
@@ -87,7 +97,7 @@ def _scale_to_draws(costs: Array, n_draws: float) -> None:
         n_certain = np.count_nonzero(certain)
         rest = costs.sum(where=~certain) if n_certain else unit * n_draws
         finer = rest / max(1.0, n_draws - _CERTAIN * n_certain)
-        if not 0 < finer < 0.7 * unit:
+        if not 0 < finer < unit / 2:
             np.minimum(costs, _CERTAIN * unit, out=costs)
             costs /= unit
             return

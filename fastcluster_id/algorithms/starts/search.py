@@ -6,34 +6,35 @@ where single rows matter, many quick runs of Hartigan's method follow.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...engine.stage import Array
-from ...passes.nearest import Nearest
+from ...inputs import count_distinct
+from ...passes.nearest import Nearest, nearest_labels, sum_labelled
 from ...passes.pairwise import distances_between
-from ...passes.rows import Metric, Rows
+from ...passes.rows import Metric, Rows, read_only
 from ...passes.tile import FLOAT64, Centers
 from ...progress import one_stage
 from ..lloyd.loop import iterate
 from ..lloyd.passes import Lloyd
-from .refining import affordable_restarts, best_of_restarts, can_refine, refine
-from .sampling import FEW_COLUMNS, summarize
+from .refining import MOST_RESTARTS, affordable_restarts, best_of_restarts, can_refine, refine
+from .sampling import FEW_COLUMNS, few_rows, summarize
 from .seeding import draw_rows, kmeans_plusplus
 
 #: Runs stop when an iteration gains about this share of the objective, or after so many iterations.
 Precision = tuple[float, int]
-_ROUGH, _FINE = (1e-4, 25), (1e-5, 60)
-_WORTHWHILE = 2e-4
-_MOST_MOVES, _AMPLE_RESTARTS = 40, 100
-_NUDGE = 0.02
+ROUGH, _HASTY = (1e-4, 20), (2e-3, 5)
+#: The search ends after so many moves that each gain under this share. More pay in few columns.
+WORTHWHILE, _PATIENCE, _MOST_MOVES = 2.5e-4, 5, 40
 #: With this many centres and this much work in a pass, the whole search is only for data that has
 #: separate groups. In other data all local minima are about as good.
-_MANY_CENTERS, _DEAR_PASS = 100, 1.2e8
-_HASTY, _HASTY_MOVES, _ROWS_PER_SEED = (2e-3, 5), 4, 12
+MANY_CENTERS, _EXPENSIVE_PASS = 100, 1.2e8
 #: The rows' margins crowd below their highest tenth if there are groups, and thin out if not.
 _EVEN_MARGINS = 0.73
+#: In more columns, sparse rows are first clustered on their principal components.
+_COMPONENTS = 32
 
 
 class _Solution(NamedTuple):
@@ -62,13 +63,13 @@ class _Search:
         sums, labels, costs = self._passes[len(centers)].appraise(centers)
         if self._rows.has_weights:
             costs *= self._rows.weights
-        n_split = min((count + 1) // 2 + count // 4, len(centers))
+        n_split = min(count - count // 4, len(centers))
         # The noise lets a failed move be followed by a different one.
-        worst = np.argsort(-sums.costs * self._rng.uniform(0.7, 1, len(centers)))[:n_split]
+        worst = np.argsort(-sums.costs * (2 + self._rng.random(len(centers))))[:n_split]
         drawn = [draw_rows(np.where(labels == j, costs, 0), 1, self._rng)[0] for j in worst]
         added = self._rows.take([*drawn, *draw_rows(costs, count - n_split, self._rng)])
         # In many columns a centre on a row attracts that row alone, so a split only leans its way.
-        added[:n_split] = centers[worst] + _NUDGE * (added[:n_split] - centers[worst])
+        added[:n_split] = centers[worst] + (added[:n_split] - centers[worst]) / 50
         return np.concatenate([centers, added])
 
     def shrink(self, centers: Array, count: int) -> Array:
@@ -84,20 +85,17 @@ class _Search:
                 spared.add(neighbour)
         return centers[keep]
 
-    def improve(
-        self, start: Array, most_moves: int, rough: Precision, fine: Precision
-    ) -> _Solution:
-        k, best = len(start), self.settle(start, fine)
+    def improve(self, start: Array, precision: Precision, most_moves: int) -> _Solution:
+        k, best = len(start), self.settle(start, precision)
         widest = min(k, 2 + math.ceil(k / 8), len(self._rows) - k) if k > 1 else 0
         count, failures = widest, 0
-        # In few columns moves are cheap, and there are more local minima to climb out of.
-        patience = 5 if self._rows.n_columns <= FEW_COLUMNS else 2 if _is_dear(self._rows, k) else 3
-        for _ in range(most_moves):
-            if failures == min(patience, k) or not count or best.objective == 0:
-                break
-            grown = self.settle(self.grow(best.centers, count), rough)
-            tried = self.settle(self.shrink(grown.centers, count), fine)
-            if tried.objective > best.objective * (1 - _WORTHWHILE):
+        patience = min(k, _PATIENCE if self._rows.n_columns <= FEW_COLUMNS else 2)
+        while (
+            failures < patience and count and best.objective and (most_moves := most_moves - 1) >= 0
+        ):
+            grown = self.settle(self.grow(best.centers, count), precision)
+            tried = self.settle(self.shrink(grown.centers, count), precision)
+            if tried.objective > best.objective * (1 - WORTHWHILE):
                 count, failures = count // 2 or widest, failures + 1
             else:
                 failures = 0
@@ -107,43 +105,65 @@ class _Search:
 
 @one_stage("searching for a start")
 def search_centers(
-    rows: Rows,
-    metric: Metric,
-    k: int,
-    rng: np.random.Generator,
-    most_moves: int = _MOST_MOVES,
-    *,
-    to_the_row: bool = False,
+    rows: Rows, metric: Metric, k: int, rng: np.random.Generator, *, is_final: bool = False
 ) -> Array:
-    """`to_the_row` is for K-means itself. Other methods move the centres further anyway."""
+    """If it `is_final`, single rows matter. Other methods than K-means move the centres further."""
     sample = summarize(rows, metric, k, rng)
     search = _Search(sample, metric, rng)
-    if k < _MANY_CENTERS or not _is_dear(sample, k):
-        start = sample.take(kmeans_plusplus(sample, metric, k, rng))
-    else:
-        few = sample.subset(sample.spread(max(4096, _ROWS_PER_SEED * k)))
+    work = len(sample) * k * (min(sample.n_columns, sample.row_bytes / 4) + FEW_COLUMNS)
+    if k >= MANY_CENTERS and work > _EXPENSIVE_PASS:
+        few = sample.subset(sample.spread(max(2 * few_rows(0), 12 * k)))
         start = few.take(kmeans_plusplus(few, metric, k, rng, is_hasty=True))
         start = search.settle(start, _HASTY).centers
         if not _has_groups(sample, metric, start, rng):
-            if rows.n_columns > FEW_COLUMNS:
-                return (
-                    start if to_the_row or not can_refine(sample) else refine(sample, metric, start)
-                )
-            return search.improve(start, _HASTY_MOVES, _HASTY, _HASTY).centers
-    n_restarts = affordable_restarts(sample, k) if to_the_row and 1 < k < len(sample) else 0
-    best = search.improve(start, most_moves * (n_restarts < _AMPLE_RESTARTS), _ROUGH, _FINE)
+            if rows.n_columns <= FEW_COLUMNS:
+                return search.improve(start, _HASTY, _PATIENCE - 1).centers
+            return start if is_final or not can_refine(sample) else refine(sample, metric, start)
+    elif sample.is_sparse and 1 < k < _COMPONENTS < min(len(sample), sample.n_columns):
+        return search.settle(_from_components(sample, metric, k, rng), ROUGH).centers
+    else:
+        start = sample.take(kmeans_plusplus(sample, metric, k, rng))
+    n_restarts = affordable_restarts(sample, k) if is_final and 1 < k < len(sample) else 0
+    best = search.improve(start, ROUGH, _MOST_MOVES * (n_restarts < MOST_RESTARTS))
     if n_restarts:
         refined = best_of_restarts(sample, metric, best.centers, n_restarts, rng)
-        best = min(best, search.settle(refined, _FINE), key=lambda solution: solution.objective)
+        best = min(best, search.settle(refined, ROUGH), key=lambda solution: solution.objective)
     return best.centers
 
 
-def _is_dear(rows: Rows, k: int) -> bool:
-    return len(rows) * k * (min(rows.n_columns, rows.row_bytes / 4) + 8) > _DEAR_PASS
+def _from_components(rows: Rows, metric: Metric, k: int, rng: np.random.Generator) -> Array:
+    """A text is near to any centre that it is part of, which holds Lloyd's iteration still."""
+    points = principal_components(rows, min(2 * k, _COMPONENTS), rng)
+    dense = Rows(read_only(points), rows.weights, None, False, is_sample=True)
+    if count_distinct(dense, k) < k:
+        return rows.take(kmeans_plusplus(rows, metric, k, rng))
+    labels = nearest_labels(dense, Metric(), search_centers(dense, Metric(), k, rng))
+    means = sum_labelled(rows, labels, np.zeros((k, rows.n_columns))).means
+    return (
+        means / np.linalg.norm(means, axis=1, keepdims=True).clip(min=1e-300)
+        if metric.cosine
+        else means
+    )
+
+
+def principal_components(rows: Rows, count: int, rng: np.random.Generator) -> Array:
+    """The rows' first coordinates, by subspace iteration, which needs only products with them."""
+    data: Any = rows.data if rows.is_sparse else rows.take(slice(None))
+    scales = rows.scales[:, None] if rows.is_sparse and rows.scales is not None else 1.0
+    shares, points = rows.each_weight / rows.total_weight, rng.normal(size=(len(rows), count))
+    for _ in range(_PATIENCE):
+        axes = data.T @ (scales * shares[:, None] * (points - shares @ points))
+        axes /= abs(axes).max() or 1  # so that their squares stay in range
+        lengths, turn = np.linalg.eigh(axes.T @ axes)
+        is_real = lengths >= lengths[-1] * np.finfo(np.float32).eps
+        points = scales * (
+            data @ (axes @ (turn[:, is_real] / np.sqrt(lengths[is_real].clip(min=1e-300))))
+        )
+    return np.ascontiguousarray(points - shares @ points)
 
 
 def _has_groups(rows: Rows, metric: Metric, centers: Array, rng: np.random.Generator) -> bool:
-    some = rows.subset(draw_rows(rows.each_weight, 1024, rng))
+    some = rows.subset(draw_rows(rows.each_weight, few_rows(0) // 2, rng))
     bound, found = Centers(some, metric, len(centers), FLOAT64), np.empty((2, len(some)))
     Nearest(bound, distances=found[0], seconds=found[1]).run(centers)
     quartile, decile = np.quantile(found[1] - found[0], [0.75, 0.9])
@@ -152,8 +172,7 @@ def _has_groups(rows: Rows, metric: Metric, centers: Array, rng: np.random.Gener
 
 def search_rows(rows: Rows, metric: Metric, k: int, rng: np.random.Generator) -> Array:
     """The index of the most central row in each of the clusters that the search finds."""
-    # On few rows the swaps that follow are cheaper than more moves.
-    centers = search_centers(rows, metric, k, rng, _MOST_MOVES if len(rows) > 1500 else 2)
+    centers = search_centers(rows, metric, k, rng)
     _, labels, distances = Lloyd(rows, metric, centers).appraise(centers)
     counted = rows.counted()
     ranked = counted[distances[counted].argsort(kind="stable")]

@@ -17,9 +17,10 @@ from ...passes.tile import LABEL
 from ...progress import shows_progress
 from ...results import CenterResult
 from ..cmeans.passes import predict_matrix
+from ..starts.judge import Log
 from .centers import find_centers
 from .labels import Labeller, check_room, describe_rows, gaussians
-from .radius import USUAL_RADIUS, find_few_centers, most_clusters
+from .radius import USUAL_RADIUS, find_few_centers, in_words
 from .selection import Settings
 
 
@@ -124,7 +125,9 @@ def subtractive(
     The centres are exactly the textbook's, although most potentials are only bounded.
 
     radius : float, array_like of shape (d,) or "auto"
-        {shared} "auto" is 0.5. Where that gives over √n clusters, it is widened, with a warning.
+        {shared} "auto" is 0.5. It is widened, with a warning, where that gives over √n clusters or
+        splits them by a yes-or-no column; and rows with a value like 999 are left out of the
+        search.
     accept_ratio : float
         A peak above this share of the first is a centre.
     reject_ratio : float
@@ -140,10 +143,14 @@ def subtractive(
     inputs.check_flag("keep_memberships", keep_memberships)
     options = inputs.Options.for_own_scaling(categorical)
     table, rows = read_rows_or_chunks(X, Metric(), sample_weight, options=options)
-    is_auto = inputs.is_auto(radius)
+    is_auto, log, all_rows = inputs.is_auto(radius), Log(), rows
+    if is_auto and bounds is None:
+        rows = inputs.leave_out_isolated(table, rows, log)
+    else:
+        inputs.likely_fills(table, rows)
     scaling = inputs.read_scaling(table, rows, USUAL_RADIUS if is_auto else radius, bounds)
 
-    found = find_few_centers(rows, scaling, settings) if is_auto else None
+    found = find_few_centers(rows, scaling, settings, log) if is_auto else None
     if found:
         scaling = found[0]
     used, keep = scaling.radius, keep_memberships
@@ -152,11 +159,12 @@ def subtractive(
         check_room(len(rows), len(indices), rows.dtype, used)
     centers = rows.take(indices).astype(rows.dtype)
     labels, memberships = rows.start(describe_rows, centers, scaling.sigmas, keep, indices)
-    if is_widened := is_auto and used != USUAL_RADIUS:
+    if is_widened := is_auto and bool(np.any(used != USUAL_RADIUS)):
+        fault = next(trial for trial in log if trial.startswith("radius")).partition(": ")[2]
         warn(
-            f"A radius of {USUAL_RADIUS} gives more than √n = {most_clusters(rows):,} clusters on "
-            f"this data, so it was widened to {used:g}. Pass radius={used:g} for this fit without "
-            f"the warning, or radius={USUAL_RADIUS} for the textbook's",
+            f"On this data, with a radius of {USUAL_RADIUS} {fault}, so it was widened. Pass "
+            f"radius={in_words(scaling)} for this fit without the warning, or "
+            f"radius={USUAL_RADIUS} for the textbook's",
             AdaptedDefaultWarning,
         )
     return SubtractiveResult(
@@ -171,5 +179,7 @@ def subtractive(
         feature_names=table.names,
         preparation=table.preparation,
         row_index=inputs.RowIndex.of(table),
-        adapted=("radius",) * is_widened,
+        row_marks=inputs.row_marks(table),
+        adapted=("radius",) * is_widened + ("outliers",) * (rows is not all_rows),
+        trials=tuple(log),
     )

@@ -21,6 +21,7 @@ from ...passes.tile import LABEL
 from ...passes.tree import per_point
 from ...progress import advance
 from ..cmeans.passes import matrix_of
+from ..starts.sampling import few_rows
 from . import centers as in_memory
 from . import labels as labelling
 from . import radius
@@ -59,7 +60,7 @@ class _Contenders(NamedTuple):
 
 @counterpart_of(radius.sample_for_radius)
 def sample_for_radius(rows: DaskRows) -> Rows:
-    sizes = [1 + radius.SAMPLE_ROWS * chunk.n_rows // len(rows) for chunk in rows.chunks]
+    sizes = [1 + few_rows(0) * chunk.n_rows // len(rows) for chunk in rows.chunks]
     return join(rows.map(radius.sample_for_radius, sizes))
 
 

@@ -52,7 +52,8 @@ def sugeno(
         What to predict for each row.
     radius : float, array_like of shape (d + outputs,) or "auto"
         A rule's reach, as a share of each column's range. A smaller one gives more rules. "auto"
-        cross-validates those that give up to 12 rules, which it finds on at most 4,096 rows.
+        cross-validates those that give up to 12 rules, which it finds on at most 4,096 rows. It
+        leaves out rows whose input has a value like 999, with a warning.
     n_rules : int, optional
         Take this many rules from fuzzy c-means, in place of subtractive clustering.
     order : {0, 1}
@@ -87,7 +88,11 @@ def sugeno(
     options = inputs.Options.for_own_scaling(categorical)
     table, rows = read_rows_or_chunks(X, Metric(), sample_weight, options=options)
     inputs.check_row_order(y, "y", table.index)
-    targets, examples = rows.start(attach_targets, y, sample_weight)
+    if inputs.is_auto(radius) and bounds is None and not n_rules:
+        rows = inputs.leave_out_isolated(table, rows, [])
+    else:
+        inputs.likely_fills(table, rows)
+    targets, examples = rows.start(attach_targets, y)
     d, n_outputs, target_names = table.n_columns, targets.n_columns, _names(y, targets)
     ridges = None
     if not inputs.is_auto(ridge):

@@ -88,8 +88,8 @@ def check_length(n_targets: int, n_rows: int) -> None:
         )
 
 
-def attach_targets(rows: Rows, y: Any, sample_weight: Any) -> tuple[inputs.Table, Examples]:
-    """A table that describes `y`, and the examples. Only Dask rows need their weights again."""
+def attach_targets(rows: Rows, y: Any) -> tuple[inputs.Table, Examples]:
+    """A table that describes `y`, and the examples."""
     table = inputs.read_table(y, "y")
     check_length(table.n_rows, len(rows))
     return table, Examples(rows, inputs.read_rows(table))

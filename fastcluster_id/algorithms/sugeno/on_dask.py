@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import dask.array as da
@@ -19,8 +20,8 @@ from .examples import Examples, attach_targets, check_length
 class DaskExamples(Examples):
     rows: Any
 
-    def __init__(self, rows: DaskRows, y: Any, sample_weight: Any) -> None:
-        self.rows, self._sample_weight = rows, sample_weight
+    def __init__(self, rows: DaskRows, y: Any) -> None:
+        self.rows = rows
         self._lengths = [chunk.n_rows for chunk in rows.chunks]
         blocks, _ = row_blocks(y.rechunk({0: tuple(self._lengths)}))
         self._targets = blocks, [chunk.first for chunk in rows.chunks]
@@ -34,16 +35,20 @@ class DaskExamples(Examples):
     def table(self, work: Callable[[Rows, Rows], Array]) -> tuple[Any, Any]:
         blocks = self.rows.tasks(partial(_with_targets, work), *self._targets)
         stacked = stack_blocks(blocks, self._lengths, np.float64, self.ranges.shape[1])
-        return stacked, self._sample_weight
+        if self.rows.chunks[0].weights is None:
+            return stacked, None
+        return stacked, stack_blocks(
+            self.rows.tasks(attrgetter("weights")), self._lengths, np.float64
+        )
 
 
 def _with_targets(work: Callable[..., Any], rows: Rows, y: Array, first: int, *values: Any) -> Any:
-    _, part = with_row_offset(first, attach_targets, rows, y, None)
+    _, part = with_row_offset(first, attach_targets, rows, y)
     return work(part.rows, part.targets, *values)
 
 
 @counterpart_of(attach_targets)
-def attach_chunks(rows: DaskRows, y: Any, sample_weight: Any) -> tuple[inputs.Table, Examples]:
+def attach_chunks(rows: DaskRows, y: Any) -> tuple[inputs.Table, Examples]:
     if not inputs.is_dask(y):
         table = inputs.read_table(y, "y")
         y = da.from_array(inputs.read_rows(table).data)
@@ -54,4 +59,4 @@ def attach_chunks(rows: DaskRows, y: Any, sample_weight: Any) -> tuple[inputs.Ta
         y = y.copy().compute_chunk_sizes() if np.isnan(y.shape[0]) else y
         table = replace(inputs.read_table(np.empty((1, *y.shape[1:])), "y"), names=names)
     check_length(len(y), len(rows))
-    return table, DaskExamples(rows, y, sample_weight)
+    return table, DaskExamples(rows, y)

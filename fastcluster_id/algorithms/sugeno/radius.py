@@ -7,6 +7,7 @@ import numpy as np
 from ...engine.stage import Array
 from ...inputs import Scaling
 from ...progress import advance
+from ..subtractive.radius import ladder
 from ..subtractive.selection import Settings
 from .equations import set_up
 from .examples import Examples
@@ -14,8 +15,6 @@ from .passes import Premises
 from .premises import by_subtraction, joined_rows
 from .ridge import cross_validate
 
-#: Many columns need the wide ones, since rows lie farther apart there.
-_RADII = np.r_[10:80:5, 80:160:10, 175, 200, 250, 300, 400, 600, 1000, 3000, 10_000] / 100
 _MOST_RULES, _MOST_UNKNOWNS = 12, 1024
 #: What each further rule must take off the root mean squared error.
 _GAIN = 0.01
@@ -30,7 +29,7 @@ def choose_radius(
     rows, d = joined_rows(sample), sample.rows.n_columns
     most = max(1, min(_MOST_RULES, _MOST_UNKNOWNS // (d * order + 1)))
     settings, tried = settings._replace(most_centers=most), []
-    for radius in _RADII.tolist():
+    for radius in ladder(0):
         advance("choosing a radius")
         if (premises := by_subtraction(rows, d, scaling.with_radius(radius), settings)) is None:
             continue

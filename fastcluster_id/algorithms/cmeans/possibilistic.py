@@ -207,7 +207,7 @@ def _adapt(
     if sample.groups.has_outliers:
         fault = core.fit_of(first.run.model).partition.fault(core.best(usual.m).partition)
         tried = problem.log.first_kept(
-            [usual], name, lambda s: (None, fault) if fault else attempt(*starts, s)
+            [usual], name, lambda s: (None, fault) if fault else attempt(whole.best, on_all_rows, s)
         )
         if tried:
             return tried[0], tried[1], tried[2], False

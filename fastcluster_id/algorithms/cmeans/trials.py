@@ -103,7 +103,7 @@ class Trials:
         """A model that beats this one on a few rows, if other starts lead to any.
 
         FCM's objective cares less than K-means' for small, far groups, so its best centres can lie
-        elsewhere. Starts take turns: near the mean, as random memberships give, and with one of
+        elsewhere. Starts take turns: at the midpoints of random rows, and with one of
         the best centres so far moved to a random row.
         """
         rows, k, rng = self.rows, len(model.centers), np.random.default_rng(self._seed)
@@ -116,11 +116,11 @@ class Trials:
         for turn in range(n_starts):
             if are_alike and turn == OTHER_STARTS // 2:  # there seems to be only one minimum
                 break
-            drawn = np.array(np.split(rows.take(draw_rows(rows.each_weight, 4 * k, rng)), k))
-            start = drawn.mean(axis=1)
+            drawn = rows.take(draw_rows(rows.each_weight, 2 * k, rng))
+            start = (drawn[:k] + drawn[k:]) / 2
             if turn % 2:
                 start = best.model.centers.copy()
-                start[best.pulls.argsort()[turn // 2 % k]] = drawn[0, 0]
+                start[best.pulls.argsort()[turn // 2 % k]] = drawn[0]
             if self._metric.cosine:
                 start /= np.linalg.norm(start, axis=1, keepdims=True).clip(min=1e-300)
             tried = descend(stepper, model.moved_to(start), ROUGH)

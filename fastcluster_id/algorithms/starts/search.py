@@ -63,7 +63,7 @@ class _Search:
         sums, labels, costs = self._passes[len(centers)].appraise(centers)
         if self._rows.has_weights:
             costs *= self._rows.weights
-        n_split = min(count - count // 4, len(centers))
+        n_split = min((count + 1) // 2, len(centers))
         # The noise lets a failed move be followed by a different one.
         worst = np.argsort(-sums.costs * (2 + self._rng.random(len(centers))))[:n_split]
         drawn = [draw_rows(np.where(labels == j, costs, 0), 1, self._rng)[0] for j in worst]

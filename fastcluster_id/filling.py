@@ -17,10 +17,9 @@ _BLOCK_ENTRIES = 2**20
 def fill(result: Any, X: Any) -> Any:
     """A `Table` comes back as an array in the columns of the centres."""
     if inputs.is_dask(X):
-        each = partial(fill, result._without_rows())
-        if hasattr(X, "map_partitions"):
-            return X.map_partitions(each, meta=X._meta)
-        return X.rechunk({1: -1}).map_blocks(each, dtype=inputs.float_dtype([X.dtype]))
+        return _fill_lazily(result._without_rows(), X)
+    if (native := inputs.unwrapped(X)) is not X:
+        return inputs.wrapped_like(X, fill(result, native))
     fit = replace(result._without_rows(), nan_policy="omit")
     table = fit._prepare(X).unscaled()
     if table.is_sparse and not np.isnan(table.values.data).any():
@@ -31,6 +30,28 @@ def fill(result: Any, X: Any) -> Any:
     with held_warnings():  # the whole table has had them
         _fill_values(fit, inputs.encoding_of(table), values, np.flatnonzero(is_gap.any(axis=1)))
     return _like(X, values, is_gap & ~np.isnan(values), table)
+
+
+def _fill_lazily(fit: Any, X: Any) -> Any:
+    if not hasattr(X, "map_partitions"):
+        X = X.rechunk({1: -1}) if X.ndim == 2 else X
+        return X.map_blocks(partial(_fill_part, fit, None), dtype=inputs.float_dtype([X.dtype]))
+    # Any partition can have a gap in an integer column that allows them, and a fraction then.
+    meta = X._meta.to_frame() if X.ndim == 1 else X._meta
+    roles = fit.preparation.sources if fit.preparation else []
+    categories = {source.name for source in roles if source.role.kind != "numbers"}
+    floats = [
+        name
+        for name, dtype in meta.dtypes.items()
+        if not isinstance(dtype, np.dtype) and dtype.kind in "iubf" and str(name) not in categories
+    ]
+    dtypes = (float if floats else X.dtype) if X.ndim == 1 else dict.fromkeys(floats, float)
+    return X.map_partitions(partial(_fill_part, fit, dtypes), meta=X._meta.astype(dtypes))
+
+
+def _fill_part(fit: Any, dtypes: Any, part: Any) -> Any:
+    filled = fill(fit, part) if len(part) else part
+    return filled if dtypes is None else filled.astype(dtypes)
 
 
 def _fill_values(
@@ -114,6 +135,8 @@ def _like(X: Any, values: np.ndarray, is_filled: np.ndarray, table: inputs.Table
     values = values.reshape(np.shape(X)) if values.size == np.size(X) else values
     if inputs.row_index(X) is not None:
         return type(X)(values, X.index, name=X.name)
+    if (series := inputs.series_like(X, values)) is not None:
+        return series
     if isinstance(X, (list, tuple)):
         return type(X)(values.tolist())
     return np.ma.masked_array(values) if np.ma.isMaskedArray(X) else values

@@ -96,6 +96,21 @@ def own_memberships(result: Any, rows: np.ndarray, labels: np.ndarray) -> np.nda
     return own
 
 
+def sample_by_cluster(labels: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """About so many rows, the same each time, and how many each stands for. No cluster is lost."""
+    if len(labels) <= size:
+        return np.arange(len(labels)), np.ones(len(labels))
+    sizes = np.bincount(groups := labels - labels.min())
+    # A tenth of the sample is shared out equally, so that small clusters have enough rows.
+    counts = np.ceil(size * (0.9 * sizes / len(labels) + 0.1 / np.count_nonzero(sizes))).clip(
+        max=sizes
+    )
+    rng, ranked = np.random.default_rng(0), np.split(groups.argsort(kind="stable"), sizes.cumsum())
+    drawn = [rng.choice(own, int(n), replace=False) for own, n in zip(ranked, counts, strict=False)]
+    rows = np.sort(np.concatenate(drawn))
+    return rows, (sizes / counts.clip(min=1))[groups[rows]]
+
+
 def as_matrix(X: Any, metric: str = "euclidean") -> Any:
     """`X` as an array whose rows can be picked: dense or CSR, and square if it holds distances."""
     if (table := inputs.read_table(X)).is_sparse and not table.scaler:

@@ -21,7 +21,7 @@ with needs("fastcluster_id.tables", "pandas", "tables"):
 
 __all__ = ["centers", "members", "profiles"]
 
-_STATISTICS = "mean", "median", "std", "min", "max", "sum"
+_STATISTICS = "mean", "median", "std", "min", "max", "sum", "count"
 _SINGULARS = {"memberships": "membership", "typicalities": "typicality"}
 _BLOCK_ENTRIES = 2**22
 
@@ -92,7 +92,8 @@ def members(X: Any, result: Any) -> pd.DataFrame:
 def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
     """Describe each cluster by its "size", its "share" of the rows, and each column of `X`.
 
-    Each row counts once, in the cluster of its label, and missing values are passed over. A column
+    Each row counts once, in the cluster of its label, and missing values are passed over: a
+    column that has any is followed by its number of values, as "income (n)". A column
     of text or categories gives its commonest value, and one that names the rows is left out. Where
     centres are rows, "center" names them. Rows that are in no cluster come last, as cluster -1.
 
@@ -100,7 +101,7 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
         Any table with the fitted rows, matched by their names or index, or else in their order.
     result : Result
         What any fit returned.
-    statistic : {"mean", "median", "std", "min", "max", "sum"}
+    statistic : {"mean", "median", "std", "min", "max", "sum", "count"}
         What to give of a numeric column. "std" divides by n - 1.
     >>> fc.tables.profiles([0, 1, 8, 9], fc.kmeans([0, 1, 8, 9], 2))["x0"].tolist()
     [0.5, 8.5]
@@ -126,6 +127,9 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
             continue
         if column.is_numeric and kind == "numbers":
             theirs.append((column.header, _summarize(column.values, groups, statistic)[:, 0]))
+            if statistic != "count" and np.isnan(column.values[labels != NOISE]).any():
+                counts = _summarize(column.values, groups, "count")[:, 0]
+                theirs.append((f"{column.header} (n)", counts))
         elif (commonest := _commonest(column, places, len(clusters))) is not None:
             theirs.append((column.header, commonest))
     return _frame([*ours.items(), *_apart(theirs, ours)], clusters)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import inputs
 from ..engine.stage import Array, Step
 from ..fields import declare
 from ..passes.sums import Sums
@@ -62,6 +63,7 @@ class GathGevaResult(CovarianceResult, kind="gath_geva"):
     _model_class = GathGevaModel
 
 
+@inputs.explains_absent
 @shows_progress
 def gath_geva(
     X: ArrayLike,

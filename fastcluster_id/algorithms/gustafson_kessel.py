@@ -48,6 +48,7 @@ class GustafsonKesselResult(CovarianceResult, kind="gustafson_kessel"):
     _model_class = GustafsonKesselModel
 
 
+@inputs.explains_absent
 @shows_progress
 def gustafson_kessel(
     X: ArrayLike,

@@ -16,6 +16,7 @@ from ..passes.rows import Metric
 from ..passes.tile import LABEL
 from ..progress import shows_progress
 from ..results import IterativeResult
+from .cmeans.advice import warn_of_lost_clusters
 from .lloyd.loop import Run, iterate
 from .lloyd.passes import Lloyd
 from .numbering import settle_numbering
@@ -95,6 +96,9 @@ def kmeans(
     problem.warn_unless(run.converged, "K-means")
     if problem.is_automatic and _favours_far_rows(problem, run.centers):
         problem.warn_of_far_clusters("K-means")
+    if problem.rows.has_gaps:  # rows that differ only in their gaps can all fit one centre
+        n_used = np.isfinite(problem.all_rows.first_rows(labels, problem.k)).sum()
+        warn_of_lost_clusters("K-means", int(n_used), problem.k, "Ask for fewer clusters")
     fields = problem.fields(
         centers=run.centers.astype(problem.rows.dtype),
         labels=labels,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,7 @@ from .cmeans.loop import Stepper
 from .cmeans.model import Buffers, Model
 from .cmeans.trials import FINE, Sample
 from .starts.judge import fence, resolutions_of
+from .starts.sampling import few_rows
 
 _MOST_ROWS = 2**16
 
@@ -95,7 +97,8 @@ def noise_fcm(
         A row farther than this from every centre is noise. Under "cosine" its square is 1 - cos.
         For "auto", FCM runs first, and it is Tukey's far fence on the rows' distances to their
         centres, scaled to the widest cluster: Q3 + 3 (Q3 - Q1), and at least 1.25 Q3. From
-        the automatic start, the largest step that a column's values come in is added.
+        the automatic start, the step of a rating or flag that most rows of a cluster share is
+        added in quadrature.
     >>> fc.noise_fcm([0, 1, 2, 7, 8, 9, 90], 2, noise_distance=5).labels.tolist()
     [0, 0, 0, 1, 1, 1, -1]
     """
@@ -109,7 +112,7 @@ def noise_fcm(
         fuzzy = sample.core.best(fuzzifier or sample.fuzzifier()).run.model
         rows = sample.core.rows if sample.groups.has_outliers else rows
         if not (rows.is_sparse or problem.metric.cosine):  # one step of a rating makes no outlier
-            step = float(resolutions_of(sample.core.rows).max())
+            step = _largest_step(sample.core.rows, fuzzy)
         if reach:  # it may make noise of rows that FCM gave a centre
             model = NoiseModel(**vars(fuzzy), noise_distance=reach)
             found = sample.whole.improved(descend(Stepper(sample.whole.rows, model), model, FINE))
@@ -117,9 +120,20 @@ def noise_fcm(
     elif not reach:
         fuzzy = fit_fuzzy(for_fcm(problem), fuzzifier).run.model
     if fuzzy:
-        reach = reach or _far_fence(rows, fuzzy) + step
+        reach = reach or math.hypot(_far_fence(rows, fuzzy), step)
     fit = fit_variant(problem, NoiseModel, fuzzifier, fuzzy, noise_distance=reach)
     return NoiseFCMResult(**conclude(problem, fit, "Noise FCM", fuzzifier, keep_memberships))
+
+
+def _largest_step(rows: Rows, fuzzy: Model) -> float:
+    """Of the columns in which a few rows of a cluster leave the value that most of them share."""
+    rows = rows.subset(rows.spread(few_rows(len(fuzzy.centers))))
+    values, labels = rows.take(slice(None)), nearest_labels(rows, fuzzy.metric, fuzzy.centers)
+    varies = np.zeros(rows.n_columns, bool)
+    for j in np.unique(labels):
+        lowest, lower, upper, highest = np.quantile(values[labels == j], [0, 0.25, 0.75, 1], axis=0)
+        varies |= (lower == upper) & (lowest < highest)
+    return float((resolutions_of(rows) * varies).max())
 
 
 def _far_fence(rows: Rows, fuzzy: Model) -> float:

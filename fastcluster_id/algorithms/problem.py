@@ -10,7 +10,6 @@ from .. import inputs
 from ..distributed import read_rows_or_chunks
 from ..engine.stage import Array
 from ..exceptions import ConvergenceWarning, warn
-from ..passes.gaps import warn_of_lopsided_gaps
 from ..passes.repeats import with_repeats_merged
 from ..passes.rows import Metric, Rows
 from .fitted import fitted_fields
@@ -121,11 +120,16 @@ def read_problem(arguments: dict[str, Any], starts: tuple[str, ...] = STARTS) ->
     description = {"metric": metric, "p": p and float(p)}
     description["nan_policy"] = table.nan_policy or "raise"
     fills = inputs.likely_fills(table, rows)
-    if inputs.is_auto(init):
-        warn_of_lopsided_gaps(rows, measure)
+    measure = measure._replace(is_partial=measure.cosine and rows.has_gaps)
     merged = inputs.is_auto(init) and isinstance(rows, Rows) and with_repeats_merged(rows)
     settings = k, measure, init, n_init, tol, max_iter, seed
     return Problem(table, merged[0] if merged else rows, rows, *settings, description, fills)
+
+
+def for_fewer_clusters(arguments: dict[str, Any], k: int) -> dict[str, Any]:
+    """A fit's arguments, with those that have an entry for each cluster cut to the first k."""
+    each = (name for name in ("omega", "volumes") if np.ndim(arguments.get(name, 0)))
+    return arguments | {name: np.asarray(arguments[name])[:k] for name in each}
 
 
 def distinct_rows(rows: Rows, k: int, rng: np.random.Generator) -> Array:

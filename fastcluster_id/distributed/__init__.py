@@ -23,6 +23,7 @@ def read_rows_or_chunks(
     if inputs.is_dask(X):
         from .reading import read_chunks
 
+        check_companion(sample_weight, "sample_weight", X)
         return read_chunks(X, metric, sample_weight, k, nan_policy, options)
     table = inputs.read_table(inputs.prepare(X, options, sample_weight), nan_policy=nan_policy)
     rows = inputs.read_rows(table, metric, sample_weight)
@@ -30,6 +31,16 @@ def read_rows_or_chunks(
     if table.preparation is None:  # which has looked before scaling
         inputs.check_totals(rows)
     return table, rows
+
+
+def check_companion(values: Any, name: str, X: Any) -> None:
+    """Refuse values for each row of `X` that are in another order than those."""
+    if not inputs.is_dask(X):
+        inputs.check_row_order(values, name, inputs.row_index(X))
+    elif values is not None:
+        from .companions import check_order
+
+        check_order(values, name, X)
 
 
 def transform_lazily(result: Any, X: Any) -> Any:

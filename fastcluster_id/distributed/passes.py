@@ -57,11 +57,8 @@ for _ranges in column_ranges, nearest.cluster_ranges:
 
 
 @counterpart_of(fills.survey_column)
-def survey_column(rows: DaskRows, f: int, value: float) -> tuple[float, int, Array]:
-    weights, counts, others = zip(
-        *rows.map(partial(fills.survey_column, f=f, value=value)), strict=True
-    )
-    return sum(weights), sum(counts), fills.outermost(np.concatenate(others))
+def survey_column(rows: DaskRows, f: int) -> Array:
+    return fills.outermost(np.hstack(rows.map(partial(fills.survey_column, f=f))))
 
 
 @counterpart_of(fills.without_rows_of)

@@ -110,8 +110,8 @@ def read_chunks(
     inputs.read_rows(inputs.read_table(sample.data, nan_policy="omit"))  # checks the whole scale
     table = replace(found[0].layout, n_rows=n, dtype=sample.dtype)
     if isinstance(sample, GappyRows):
-        parts = ((part.column_sums, part.column_weights) for part in (f.sample for f in found))
-        sample.column_sums, sample.column_weights = np.sum(list(parts), axis=0)
+        sample.column_totals = np.sum([f.sample.column_totals for f in found], axis=0)
+        sample.scales = sample.direction_scales() if metric.cosine else None
         inputs.check_columns(table, sample)
         if not any(f.has_gaps for f in found):
             sample = Rows(sample.data, sample.weights, sample.scales, False)

@@ -19,7 +19,6 @@ from .. import inputs
 from ..engine.parallel import one_thread
 from ..engine.stage import Array
 from ..passes.columns import center_rows
-from ..passes.gaps import gappy_rows
 from ..passes.rows import (
     NO_WEIGHTS,
     Rows,
@@ -69,17 +68,14 @@ def _open(values: Any, weights: Any, mark: int, like: Rows, centers_rows: bool) 
     if fingerprint(data) != mark:
         raise ValueError(
             "X must give the same rows in the same order each time it is computed, which it does "
-            "not after a merge or shuffle. Pass X.persist(), or write it to a file first"
+            "not after a merge or shuffle. Persist the whole frame before taking X and any weights "
+            "or targets from it, or write it to a file first"
         )
     weights = NO_WEIGHTS if weights is None else np.array(weights, np.float64).reshape(-1)
-    scales = None
+    rows: Any = replace(like, data=data, weights=weights)
     if like.are_directions:
-        scales = (
-            gappy_rows(data, weights, True, False).scales
-            if like.has_gaps
-            else inverse_lengths(data)
-        )
-    return replace(like, data=data, weights=weights, scales=scales)
+        rows.scales = rows.direction_scales() if like.has_gaps else inverse_lengths(data)
+    return rows
 
 
 def _run(work: Callable[..., Any], opener: Callable[..., Rows], *arguments: Any) -> Any:

@@ -19,6 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .. import inputs
+from ..algorithms.problem import for_fewer_clusters
 from ..exceptions import TooFewDistinctRowsError, held_warnings, warn
 from ..fields import along, described
 from ..inputs import is_dask
@@ -142,11 +143,9 @@ class Clusterer(ClusterMixin, Estimator):
     def _fit_distinct(self, X: Any, arguments: dict[str, Any], distinct: int) -> Any:
         """One cluster for each distinct row, where the function refuses to make more."""
         k = arguments["n_clusters"]
-        fewer: dict[str, Any] = arguments | {"n_clusters": distinct}
+        fewer: dict[str, Any] = for_fewer_clusters(arguments, distinct) | {"n_clusters": distinct}
         if "init" in fewer:
             fewer |= {"init": "k-means++", "n_init": 1}
-        if np.ndim(fewer.get("omega", 0)):
-            fewer["omega"] = np.asarray(fewer["omega"])[:distinct]
         result = self._call(X, fewer)
         warn(
             f"Number of distinct clusters ({distinct}) found smaller than n_clusters ({k}). "

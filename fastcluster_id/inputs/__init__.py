@@ -10,6 +10,7 @@ from .arguments import (
     check_number,
     check_random_state,
     check_variant,
+    explains_absent,
     is_auto,
 )
 from .dissimilarity import (
@@ -22,7 +23,15 @@ from .dissimilarity import (
 from .distinct import check_distinct, count_distinct, pulling, row_keys
 from .extents import warn_if_far
 from .fills import Isolated, holds_any, leave_out_isolated, likely_fills
-from .frames import as_frame, check_row_order, row_index, unbatched
+from .frames import (
+    as_frame,
+    check_row_order,
+    row_index,
+    series_like,
+    unbatched,
+    unwrapped,
+    wrapped_like,
+)
 from .indexes import RowIndex, row_marks
 from .layout import check_totals
 from .memory import allocate, check_fits

@@ -1,9 +1,11 @@
 """Checks of the arguments that are not arrays. Each error gives the rule and the value."""
 
+import functools
+import inspect
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +15,14 @@ _MINKOWSKI_P = {"euclidean": 2.0, "manhattan": 1.0, "cityblock": 1.0, "chebyshev
 _ANGULAR = ("cosine", "correlation")
 #: The further metrics of the methods that need no means.
 BETWEEN_ROWS = ("sqeuclidean", "gower", "precomputed")
+_ABSENT = {
+    "nan_policy": "it cannot omit missing values. Drop such rows, or fill them in as "
+    "fc.fcm(X, k, nan_policy='omit').fill(X) does",
+    "metric": "it has a distance of its own. For another, use fcm or fuzzy_kmedoids",
+    "scale": "it scales each column by its range itself. For other ranges, pass bounds",
+}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def is_auto(value: Any) -> bool:
@@ -103,3 +113,16 @@ def check_variant(variant: Any) -> str:
     """The year may be given as a number."""
     year = str(variant) if isinstance(variant, Integral) else variant
     return check_choice("variant", year, ("1993", "1996"))
+
+
+def explains_absent(function: Function) -> Function:
+    """For a fit that lacks some of its siblings' arguments: say why, and what to do instead."""
+    own = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        for name in sorted(keywords.keys() & _ABSENT.keys() - own.keys()):
+            raise TypeError(f"{function.__name__} has no argument {name}, since {_ABSENT[name]}")
+        return function(*arguments, **keywords)
+
+    return cast(Function, call)

@@ -1,6 +1,8 @@
 """Values such as -999, which stand for missing ones and lie far from all the others in a column."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,11 +13,11 @@ from ..passes.rows import Rows, pilot_size
 from .scaling import encoding_of
 from .table import Table
 
-#: A value is isolated by a gap of so many times the range of the others, or once if it is all
+#: Values are isolated by a gap of so many times the range of the others, or once if they are all
 #: nines.
 _GAP = 3
-#: With fewer distinct values, a far one is just another level.
-_FEWEST_VALUES = 5
+#: So many codes can share a column's end, as 77, 88 and 99 do. More values than that must remain.
+_MOST_CODES = 3
 
 
 class Isolated(NamedTuple):
@@ -27,67 +29,78 @@ class Isolated(NamedTuple):
 
     @property
     def is_nines(self) -> bool:
-        return (
-            bool(re.fullmatch(r"-?99+(\.9+)?", f"{self.written:.7g}")) or abs(self.written) >= 1e20
-        )
+        return bool(re.fullmatch(r"-?99+(\.9+)?", str(self))) or abs(self.written) >= 1e20
 
-    @property
-    def is_likely_fill(self) -> bool:
-        return self.n_rows > 1 or self.is_nines
+    def __str__(self) -> str:
+        return repr(self.written).removesuffix(".0")
 
 
-def isolated_values(table: Table, rows: Rows) -> list[Isolated]:
-    """A sample shows the suspects, with each column's true ends."""
+def isolated_values(table: Table, rows: Rows, share: float) -> list[list[Isolated]]:
+    """For each end of a column that has any. Those that are not nines hold at most this `share`.
+
+    A sample with each column's true ends shows where to look.
+    """
     if rows.is_sparse:
         return []
     sample = rows.subset(some := rows.spread(pilot_size(0))).data
     if len(some) < rows.n_counted:
         sample = np.vstack([sample, rows.ranges.astype(sample.dtype)])
-    ends, gaps, spans = _ends(sample)
-    found, units = [], encoding_of(table)
-    for end, f in np.argwhere((gaps > spans) & (spans > 0)).tolist():
-        value = ends[end, f]
-        weight, n_rows, others = rows.start(survey_column, f, value)
-        # Scaling costs the last digits.
-        written = float(f"{units.offsets[f] + float(value) * units.divisors[f]:.7g}")
-        isolated, (_, gaps_now, span) = (
-            Isolated(f, value, written, n_rows),
-            _ends(np.append(others, value)[:, None]),
-        )
-        is_odd = len(others) >= _FEWEST_VALUES - 1 and weight <= rows.total_weight / 4
-        if gaps_now[end, 0] > span[0] * (1 if isolated.is_nines else _GAP if is_odd else np.inf):
-            found.append(isolated)
+    (columns := sample.T.copy()).sort()
+    with np.errstate(over="ignore"):
+        gaps = np.fmax.reduce(steps := np.diff(columns), axis=1, initial=0)
+        spans = np.fmax.reduce(columns, axis=1) - columns[:, 0]
+    found = []
+    for f in np.flatnonzero((gaps > spans / _GAP) & ((steps > 0).sum(axis=1) > 1)).tolist():
+        values = np.unique(columns[f][columns[f] == columns[f]])
+        if any(_cuts(values.tolist())):
+            found += _far_ends(table, rows, f, share)
     return found
 
 
-def _ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's two ends, their gaps to the next, and the range of the rest."""
-    both = np.array([values.T, -values.T])
-    ends = np.fmin.reduce(both, axis=2)
-    nexts = np.where(both > ends[..., None], both, np.inf).min(axis=2)
-    with np.errstate(invalid="ignore", over="ignore"):
-        gaps, inner = nexts - ends, -nexts.sum(axis=0)
-        # The range reaches to the nearer end, unless that is isolated too.
-        spans = np.where(gaps.min(axis=0) > inner, 0, gaps.min(axis=0)) + inner
-    return (
-        ends * np.array([[1], [-1]], ends.dtype),
-        gaps,
-        np.where(inner == 0, gaps.min(axis=0), spans),
-    )
+def _cuts(values: list[float]) -> Iterator[tuple[int, int, float]]:
+    """Where the rest begins and ends, with its range under the gaps beside it; narrowest first."""
+    n = len(values)
+    for first, dropped in itertools.product(range(_MOST_CODES, -1, -1), repeat=2):
+        if (first or dropped) and (last := n - 1 - dropped) > first:
+            gaps = [values[i + 1] - values[i] for i in (first - 1, last) if 0 <= i < n - 1]
+            if (ratio := min(gaps) / (values[last] - values[first])) > 1:
+                yield first, last + 1, ratio
 
 
-def survey_column(rows: Rows, f: int, value: float) -> tuple[float, int, np.ndarray]:
-    """The weight and number of the rows with this value, and the outermost few others."""
-    column, weights = rows.data[:, f].copy(), rows.each_weight
-    is_it, is_counted = column == value, (weights > 0) & (column == column)
-    counts = weights[is_it & is_counted]
-    n_rows = counts.sum() if (counts == counts.round()).all() else len(counts)
-    return float(counts.sum()), int(n_rows), outermost(column[is_counted & ~is_it])
+def _far_ends(table: Table, rows: Rows, f: int, share: float) -> list[list[Isolated]]:
+    (values, weights, counts), units = rows.start(survey_column, f), encoding_of(table)
+
+    def level(i: int) -> Isolated:
+        value, offset, divisor = rows.dtype.type(values[i]), units.offsets[f], units.divisors[f]
+        digits = 13 if rows.dtype == np.float64 else 7  # scaling costs the last ones
+        text = (
+            value if (offset, divisor) == (0, 1) else f"{offset + values[i] * divisor:.{digits}g}"
+        )
+        return Isolated(f, value, float(str(text)), int(counts[i]))
+
+    def are_codes(end: range, is_far: bool) -> bool:
+        odd = [i for i in end if not level(i).is_nines]
+        is_rare = counts[odd].sum() == 1 or weights[odd].sum() <= share * rows.total_weight
+        return not odd or (is_far and is_rare)
+
+    for first, stop, ratio in _cuts(values.tolist()):
+        ends = [end for end in (range(first), range(stop, len(values))) if end]
+        if all(are_codes(end, ratio > _GAP and stop - first > _MOST_CODES) for end in ends):
+            return [[*map(level, end)] for end in ends]
+    return []
 
 
-def outermost(values: np.ndarray) -> np.ndarray:
-    distinct = np.unique(values)
-    return np.union1d(distinct[:2], distinct[-2:])
+def survey_column(rows: Rows, f: int) -> np.ndarray:
+    """The outermost values, over the weight and the number of the rows that hold each."""
+    is_counted = ((weights := rows.each_weight) > 0) & ((column := rows.data[:, f]) == column)
+    counts = np.where(weights == weights.round(), weights, 1)
+    return outermost(np.array([column, weights, counts])[:, is_counted])
+
+
+def outermost(survey: np.ndarray) -> np.ndarray:
+    values, most = np.unique(survey[0]), _MOST_CODES + 1
+    values = np.union1d(values[:most], values[-most:])
+    return np.array([[v, *survey[1:, survey[0] == v].sum(axis=1)] for v in values]).reshape(-1, 3).T
 
 
 def holds_any(rows: Rows, isolated: list[Isolated]) -> np.ndarray:
@@ -104,21 +117,25 @@ def without_rows_of(rows: Rows, isolated: list[Isolated]) -> Rows:
 
 def in_words(table: Table, isolated: list[Isolated]) -> str:
     texts = [
-        f"{v.written:g} in {v.n_rows:,} row{'s' * (v.n_rows > 1)} of {table.column_label(v.column)}"
+        f"{v} in {v.n_rows:,} row{'s' * (v.n_rows > 1)} of {table.column_label(v.column)}"
         for v in isolated
     ]
-    return ", ".join(texts[:_FEWEST_VALUES]) + " and more" * (len(texts) > _FEWEST_VALUES)
+    return ", ".join(texts[:5]) + " and more" * (len(texts) > 5)
 
 
 def likely_fills(table: Table, rows: Rows) -> list[Isolated]:
-    """Name them in a warning too."""
-    if fills := [each for each in isolated_values(table, rows) if each.is_likely_fill]:
-        value, name = f"{fills[0].written:g}", table.name
+    """The isolated values at an end where one is repeated or all nines. Name them in a warning."""
+    ends = isolated_values(table, rows, 1 / 4)
+    if fills := [v for end in ends if any(v.n_rows > 1 or v.is_nines for v in end) for v in end]:
+        codes = ", ".join(dict.fromkeys(map(str, fills)))
+        is_scaled = (encoding_of(table).divisors != 1).any()
         warn(
-            f"{name} has {in_words(table, fills)}, far from all other values. If that marks a "
-            f"missing value, read the file with na_values=[{value}], or use "
-            f"{name}.replace({value}, numpy.nan), and pass nan_policy='omit'. noise_fcm sets such "
-            f"rows aside",
+            f"{table.name} has {in_words(table, fills)}, far from all other values. If that marks "
+            f"a missing value, set those cells to NaN or read the file with na_values=[{codes}]. "
+            f"Then drop their rows, or pass nan_policy='omit' if the method takes it. "
+            + (
+                "As they are, they set the scale" if is_scaled else "noise_fcm sets such rows aside"
+            ),
             FillValueWarning,
         )
     return fills
@@ -126,7 +143,8 @@ def likely_fills(table: Table, rows: Rows) -> list[Isolated]:
 
 def leave_out_isolated(table: Table, rows: Rows, log: list[str]) -> Rows:
     """For the methods that scale by ranges, which one such value would ruin."""
-    if not (isolated := isolated_values(table, rows)):
+    # A commoner value may be a real level, such as the highest dose.
+    if not (isolated := [*itertools.chain(*isolated_values(table, rows, 1 / 10))]):
         return rows
     if not (rest := rows.start(without_rows_of, isolated)).n_counted:
         return rows

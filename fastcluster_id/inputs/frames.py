@@ -1,5 +1,6 @@
 """Data frames and series of any library, through Narwhals, which NumPy's users never import."""
 
+from importlib import import_module
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -19,7 +20,15 @@ class Frame(NamedTuple):
         native = self.data.to_native()
         if self.data.implementation.is_pandas_like():
             return [column for _, column in native.items()]
-        return [native[name] for name in self.data.columns]
+        nw, kinds = _narwhals(), self.data.schema
+        return [
+            (
+                self.data[name].cast(nw.Float64).to_native()
+                if kinds[name] in (nw.Int128, nw.UInt128)
+                else native[name]
+            )
+            for name in self.data.columns
+        ]
 
     def kinds(self) -> list[str | None]:
         """As `RawTable.kinds`, or None where only the values can tell."""
@@ -60,6 +69,8 @@ class Frame(NamedTuple):
         if self.data.implementation.is_pyarrow():
             return None
         # Narwhals' own to_numpy looks at each column's dtype, which is slow for wide frames.
+        if self.data.implementation.is_polars() and "Int128" in str(self.data.to_native().dtypes):
+            return None  # NumPy has no such integers
         head = self.data.head(2).to_native()
         first = np.asarray(head)
         plain = first.dtype.kind in "biuf" and first.shape[1:] == (len(self.headers),)
@@ -91,6 +102,28 @@ def _narwhals() -> Any:
     return narwhals.stable.v2
 
 
+def unwrapped(X: Any) -> Any:
+    """The library's own frame or series, if Narwhals has wrapped it."""
+    return X.to_native() if type(X).__module__.startswith("narwhals") else X
+
+
+def wrapped_like(X: Any, native: Any) -> Any:
+    parent = import_module(type(X).__module__.removesuffix(".dataframe").removesuffix(".series"))
+    return parent.from_native(native, allow_series=True)
+
+
+def series_like(X: Any, values: np.ndarray) -> Any:
+    """As a polars series or an Arrow array if `X` is one, and otherwise None."""
+    if isinstance(X, _PLAIN):
+        return None
+    nw = _narwhals()
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(X, arrow.Array):
+        return arrow.array(values)
+    if isinstance(own := nw.from_native(X, series_only=True, pass_through=True), nw.Series):
+        return nw.new_series(own.name, values, backend=own.implementation).to_native()
+    return None
+
+
 def unbatched(X: Any) -> Any:
     """An Arrow record batch, which Narwhals does not wrap, as a table over the same memory."""
     if isinstance(X, _PLAIN):
@@ -103,8 +136,14 @@ def as_frame(X: Any) -> Frame | None:
     """None for anything but a data frame in memory."""
     if isinstance(X, _PLAIN):
         return None
-    nw, X = _narwhals(), unbatched(X)
+    nw, X = _narwhals(), unbatched(unwrapped(X))
     try:
+        if (
+            nw.dependencies.is_pandas_like_dataframe(X)
+            and X.columns.nlevels == 1
+            and X.columns.hasnans
+        ):
+            raise nw.exceptions.DuplicateError("A missing name compares with no other")
         data = nw.from_native(X, eager_only=True, pass_through=True)
     except nw.exceptions.DuplicateError:  # pandas and Arrow allow repeated names
         places = [str(f) for f in range(X.shape[1])]
@@ -120,7 +159,7 @@ def row_index(values: Any) -> Any:
     """The index of a frame or series, or None if its library has no such thing."""
     if isinstance(values, _PLAIN):
         return None
-    known = _narwhals().dependencies
+    known, values = _narwhals().dependencies, unwrapped(values)
     indexed = known.is_pandas_like_dataframe(values) or known.is_pandas_like_series(values)
     return values.index if indexed else None
 

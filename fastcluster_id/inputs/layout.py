@@ -38,9 +38,9 @@ def check_layout(frame: Frame, index: Any, name: str) -> None:
                 f"used as data. Drop it, or read the file with index_col=0",
                 UserWarning,
             )
-    if _ARROW_INDEX in headers:
+    if _ARROW_INDEX in (texts := [*map(str, headers)]):
         warn(
-            f"Column {headers.index(_ARROW_INDEX)} ({_ARROW_INDEX!r}) of {name} is the saved index "
+            f"Column {texts.index(_ARROW_INDEX)} ({_ARROW_INDEX!r}) of {name} is the saved index "
             f"of a pandas frame, and is being used as data. Drop it",
             UserWarning,
         )

@@ -102,8 +102,8 @@ def _stays_sparse(table: Table, metric: Metric) -> bool:
 
 def check_columns(table: Table, rows: Rows) -> None:
     """For a fit, which needs something to put in each column of its centres."""
-    if isinstance(rows, GappyRows) and not rows.column_weights.all():
-        column = table.column_label(int(rows.column_weights.argmin()))
+    if isinstance(rows, GappyRows) and not rows.column_totals[1].all():
+        column = table.column_label(int(rows.column_totals[1].argmin()))
         where = " in the rows of positive weight" * rows.has_weights
         raise ValueError(f"{table.name} has no values in {column}{where}. Drop that column")
 

@@ -21,6 +21,9 @@ def as_csr(X: Any, name: str) -> Any:
         X = X.reshape((-1, 1))
     if X.shape[1] >= 2**31:
         raise MemoryError(f"Centres with {X.shape[1]:,} columns cannot fit. Drop the empty ones")
+    if X.dtype.kind == "b":  # whose repeated entries add up to True
+        X = X.tocsr(copy=True)
+        X.sum_duplicates()
     if X.format == "coo":  # its conversion adds repeated entries, which could overflow integers
         X = type(X)((_floats(X.data), (X.row, X.col)), X.shape)
     given = X.tocsr()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -259,7 +260,8 @@ def _read_frame(frame: Frame, name: str) -> Table:
 
 def names_of(headers: Sequence[Any]) -> tuple[str, ...] | None:
     """None for columns that are only numbered."""
-    return None if list(headers) == list(range(len(headers))) else tuple(map(str, headers))
+    is_numbered = all(isinstance(h, Real) and h == f for f, h in enumerate(headers))
+    return None if is_numbered else tuple(map(str, headers))
 
 
 def _of_headed(name: str, columns: list[Any], headers: Sequence[Any], n_rows: int) -> Table:

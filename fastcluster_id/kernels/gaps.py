@@ -6,9 +6,9 @@ A loaded tile has 0 in its gaps, and a second table, `present`, with 0 there and
 import math
 from typing import Any
 
-from ..engine.loads import QUAD, add_to, load, load_short, store
+from ..engine.loads import QUAD, add_to, element, load, load_short, store
 from ..engine.stage import Array, stage
-from ..engine.vector import SHORT, cast_like, filled, fma, lanes, maximum, total, where
+from ..engine.vector import SHORT, cast_like, filled, fma, lanes, maximum, sqrt, total, where
 from .distance import Product, difference, four_rows
 
 # Rows of `shares`: o / d for a row with o of its d values, and the inverse.
@@ -17,21 +17,72 @@ SHARE, STRETCH = range(2)
 
 @stage
 def survey_gaps(
-    start: int, count: int, slot: int, data: Array, weights: Array, facts: Array, sums: Array
+    start: int, count: int, slot: int, data: Array, weights: Array, shares: Array, sums: Array
 ) -> None:
-    """Add up each column's values and weights, and note each row's share and sum of squares."""
+    """Add up each column's values, weights and squares, and note each row's share."""
     for i in range(start, start + count):
         weight = weights[i] if len(weights) else 1.0
-        missing = squares = filled(load_short(sums, slot, 0, 0), 0.0)
+        missing = filled(load_short(sums, slot, 0, 0), 0.0)
         for f in range(0, data.shape[1], SHORT):
             x = cast_like(load_short(data, i, f), sums)
             present, x = where(x == x, filled(x, 1.0), 0.0), where(x == x, x, 0.0)
             add_to(sums, slot, 0, f, x * weight)
             add_to(sums, slot, 1, f, present * weight)
-            missing, squares = missing + (1.0 - present), fma(x, x, squares)
-        facts[0, i] = 1 - total(missing) / data.shape[1]
-        if len(facts) > 1:
-            facts[1, i] = math.sqrt(facts[0, i] / total(squares)) if facts[0, i] else 1.0
+            add_to(sums, slot, 2, f, x * x * weight)
+            missing += 1.0 - present
+        shares[i] = 1 - total(missing) / data.shape[1]
+
+
+@stage
+def scale_to_energies(
+    start: int, count: int, slot: int, data: Array, energies: Array, scales: Array
+) -> None:
+    """What makes a row's sum of squares the sum of its columns' `energies`."""
+    for i in range(start, start + count):
+        wanted = squares = filled(load_short(energies, 0), 0.0)
+        for f in range(0, data.shape[1], SHORT):
+            x = cast_like(load_short(data, i, f), energies)
+            wanted += where(x == x, load_short(energies, f), 0.0)
+            squares += where(x == x, x * x, 0.0)
+        scales[i] = math.sqrt(total(wanted) / total(squares)) if total(wanted) else 1.0
+
+
+@stage
+def by_shared_angles(
+    start: int,
+    count: int,
+    slot: int,
+    columns: Array,
+    present: Array,
+    origin: Array,
+    centers: Array,
+    held: Array,
+    centering: float,
+    unknown: float,
+    rounding: float,
+    table: Array,
+) -> None:
+    """1 - cos over the columns that a row and a centre share; with `centering` 1, 1 - r."""
+    for j in range(len(centers)):
+        for r in range(0, count, lanes(table)):
+            n = x_mean = v_mean = xx = vv = gap = filled(table, 0.0)
+            for f in range(len(columns)):
+                has = load(present, f, r) * element(held, j, f)
+                n, v_mean = n + has, fma(has, element(centers, j, f), v_mean)
+                x_mean = fma(has, load(columns, f, r) + element(origin, f), x_mean)
+            x_mean, v_mean = x_mean * centering / n, v_mean * centering / n
+            x_unit = v_unit = filled(table, 1.0)
+            for _ in range(2):  # for the lengths, and then for the unit vectors' distance
+                xx = vv = gap = filled(table, 0.0)
+                for f in range(len(columns)):
+                    has = load(present, f, r) * element(held, j, f)
+                    x = (load(columns, f, r) + element(origin, f) - x_mean) * has * x_unit
+                    v = (element(centers, j, f) - v_mean) * has * v_unit
+                    xx, vv, gap = fma(x, x, xx), fma(v, v, vv), fma(x - v, x - v, gap)
+                x_unit, v_unit = 1.0 / sqrt(xx), 1.0 / sqrt(vv)
+            # A row with one value ties with many centres, and rounding must not choose among them.
+            gap = where(gap < rounding, filled(table, 0.0), gap)
+            store(table, j, r, where(n > 0.0, where(gap == gap, gap * 0.5, 1.0), unknown))
 
 
 @stage

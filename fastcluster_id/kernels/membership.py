@@ -250,12 +250,14 @@ def choose_largest(
     omega: Array,
     chosen: Labels,
 ) -> None:
-    """The first largest membership, or the least D/Ω if all underflow. Cluster k is noise, -1."""
+    """The first largest membership; D/Ω ranks those that round to 0 or 1. Cluster k is noise."""
     for r in range(0, count, lanes(table)):
         best, label = filled(table, math.inf), filled(table, 0.0)
         for j in range(len(omega)):
-            member = load(members, j, r)
-            score = where(member > 0.0, 0.0 - member, load(table, j, r) * (1.0 / omega[j]))
+            member, ratio = load(members, j, r), load(table, j, r) * (1.0 / omega[j])
+            score = where(member > 0.0, 0.0 - member, ratio)
+            lead = where(ratio > 0.0, 1.0 / (1.0 + ratio), 1.0)
+            score = where(member < 1.0, score, score - lead)
             label = where(score < best, j if j < k else -1, label)
             best = minimum(score, best)
         store(chosen, r, label)

@@ -11,7 +11,6 @@ from ..engine.parallel import Job
 from ..engine.stage import Array, Step, in_turn
 from ..engine.vector import SHORT
 from ..engine.vector_math import Power, raising_to
-from ..exceptions import warn
 from ..kernels import distance, gaps, sums, tiles
 from ..kernels.dense import Dense
 from .rows import Metric, Rows, column_ranges, with_blanks
@@ -20,11 +19,10 @@ from .tile import Centers, Tile, formula_of
 
 @dataclass(kw_only=True)
 class GappyRows(Rows):
-    """`data` has NaN for missing values. Under cosine, a row's length is the root of its share."""
+    """`data` has NaN for missing values. Under cosine, `scales` allow for what a row lacks."""
 
-    #: Each column's weighted sum and weight. Their ratio fills a row that becomes a centre.
-    column_sums: Array
-    column_weights: Array
+    #: Each column's weighted sum, weight and weighted sum of squares, also in a subset of rows.
+    column_totals: Array
     #: Only where centres are rows and keep their gaps: D between two that share no column.
     unknown: float | None = None
 
@@ -36,7 +34,19 @@ class GappyRows(Rows):
 
     @property
     def fill(self) -> Array:
-        return self.column_sums / np.where(self.column_weights, self.column_weights, 1)
+        """What a row that becomes a centre has in its gaps."""
+        return self._column_means[0]
+
+    @property
+    def _column_means(self) -> Array:
+        return self.column_totals / np.where(weights := self.column_totals[1], weights, 1)
+
+    def direction_scales(self) -> Array:
+        """What gives a row the length that its columns have in a typical unit row."""
+        energies, scales = self._column_means[2], np.empty(len(self))
+        step = gaps.scale_to_energies.on(self.data, energies / (energies.sum() or 1), scales)
+        Job(lambda partials: [step], len(self), 4096, 3 + self.n_columns / 3).run()
+        return with_blanks(scales)
 
     def take(self, indices: Any) -> Array:
         if self.unknown is not None:
@@ -63,40 +73,24 @@ class GappyRows(Rows):
         return paired(self, float(reach**2 * self.n_columns ** (2 / metric.p)))
 
 
-def warn_of_lopsided_gaps(rows: Rows, metric: Metric) -> None:
-    """Under cosine, each missing column is taken to hold an equal part of its row's length."""
-    if not (rows.has_gaps and metric.cosine):
-        return
-    values = rows.subset(rows.spread(2048)).values(slice(None))
-    present = ~np.isnan(values)
-    parts = np.nansum(values**2, axis=0) / present.sum(axis=0).clip(min=1)
-    if (1.5 * (present @ parts) < parts.sum() * present.mean(axis=1)).mean() > 0.01:
-        warn(
-            "Some rows lack a column that is far larger than the others, so under cosine they "
-            "may be clustered by their gaps. Standardise the columns, or fill the gaps first",
-            UserWarning,
-        )
-
-
 def paired(rows: Rows, unknown: float) -> GappyRows:
     """Any dense rows, to be measured against centres that have gaps."""
     if isinstance(rows, GappyRows):
         return replace(rows, unknown=unknown)
     held = rows.data, rows.weights, rows.scales, rows.fits_float32
-    unused = np.zeros(rows.n_columns)
-    return GappyRows(*held, column_sums=unused, column_weights=unused, unknown=unknown)
+    return GappyRows(*held, column_totals=np.zeros((3, rows.n_columns)), unknown=unknown)
 
 
 def gappy_rows(data: Array, weights: Array, cosine: bool, fits_float32: bool) -> GappyRows:
-    (n, d), facts = data.shape, np.empty((1 + cosine, len(data)))
+    (n, d), shares = data.shape, np.empty(len(data))
 
     def build(partials: Array) -> list[Step]:
-        return [gaps.survey_gaps.on(data, weights, facts, partials)]
+        return [gaps.survey_gaps.on(data, weights, shares, partials)]
 
-    totals, present = Job(build, n, 4096, 3 + d / 3, (2, round_up(d, SHORT))).run()[:, :d].copy()
-    held = data, weights, with_blanks(facts[1]) if cosine else None, fits_float32
-    rows = GappyRows(*held, column_sums=totals, column_weights=present)
-    vars(rows)["shares"] = facts[0]
+    totals = Job(build, n, 4096, 3 + d / 3, (3, round_up(d, SHORT))).run()[:, :d].copy()
+    rows = GappyRows(data, weights, None, fits_float32, column_totals=totals)
+    rows.scales = rows.direction_scales() if cosine else None
+    vars(rows)["shares"] = shares
     return rows
 
 
@@ -107,6 +101,7 @@ class GappyCenters(Centers, storage=GappyRows):
 
     def allocate(self) -> None:
         super().allocate()
+        self.products &= not self.metric.cosine
         self.extra_sums = self.height
         self.held = None if self.rows.unknown is None else np.zeros_like(self.shifted)
         #: For products: v beside -v² / 2, to multiply a row's values and then its presence.
@@ -159,6 +154,8 @@ class GappyTile(Tile):
 
     def fill_table(self, part: slice, mend: bool) -> list[Step]:
         centers, table, exponent = self.centers, self.table, 2 / self.centers.metric.p
+        if centers.metric.cosine:
+            return [self._by_angles(part)]
         if centers.held is None:
             scaling = [self._scale(table[: centers.k], gaps.STRETCH, exponent)] if exponent else []
             return [*self._sum_present(part, None, mend), *scaling]
@@ -166,6 +163,18 @@ class GappyTile(Tile):
         settings = power, centers.rows.unknown, self.new_table(8), table
         scale = gaps.scale_by_pair.on(self._present[: centers.d], held, *settings)
         return [*self._sum_present(part, held, mend), scale]
+
+    def _by_angles(self, part: slice) -> Step:
+        centers, points = self.centers, self.centers.exact[part]
+        held = np.ones(points.shape, centers.dtype) if centers.held is None else centers.held[part]
+        settings = float(centers.metric.centers_rows), centers.rows.unknown or 1.0
+        rounding = float(8 * np.finfo(centers.dtype).eps) ** 2
+        rows = self.columns[: centers.d], self._present, centers.origin
+        return gaps.by_shared_angles.on(*rows, points, held, *settings, rounding, self.table)
+
+    def choose_nearest(self) -> list[Step]:
+        """Near ties are settled by partial Euclidean distances, which angles are not."""
+        return super().choose_nearest()[: 1 if self.centers.metric.cosine else None]
 
     def _sum_present(self, part: slice, held: Array | None, mend: bool) -> list[Step]:
         centers, metric = self.centers, self.centers.metric
@@ -185,7 +194,7 @@ class GappyTile(Tile):
         if self.centers.held is not None:
             return [self.load(), *self.measure(), *self.choose_nearest()[:1]]
         costs = [*self.measure(), self._scale(self.table[: self.centers.k], gaps.SHARE)]
-        if self.centers.metric.is_euclidean and not self.rows.has_blanks:
+        if self.centers.metric.is_euclidean and not self.centers.metric.cosine:
             costs = self._sum_present(slice(None), None, mend)
         return [self.load(), *costs, *self.choose_nearest()]
 

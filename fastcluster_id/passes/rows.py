@@ -29,6 +29,8 @@ class Metric(NamedTuple):
     centers_rows: bool = False
     #: With p = 1, Gower's distance: the mean of the differences, each counting at most 1.
     is_capped: bool = False
+    #: With `cosine`: rows have gaps, so their angles are not distances between unit vectors.
+    is_partial: bool = False
 
     @property
     def factor(self) -> float:
@@ -37,7 +39,7 @@ class Metric(NamedTuple):
     @property
     def is_euclidean(self) -> bool:
         """Whether means minimise it, and products of rows give it."""
-        return self.p == 2 and self.stretch is None
+        return self.p == 2 and self.stretch is None and not self.is_partial
 
 
 @dataclass

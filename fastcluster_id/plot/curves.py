@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from .. import inputs, reporting
+from ..validity.scoring import FUZZY_INDICES
 from ..validity.selection import HIGHER_IS_BETTER
 from . import style
 from .projection import sample_rows
@@ -35,14 +36,17 @@ def memberships(result: Any, *, ax: Axes | None = None) -> Axes:
     if np.isnan(matrix.shape[0]):  # a Dask array can have chunks of unknown length
         matrix = matrix.copy().compute_chunk_sizes()
     n, k = matrix.shape
-    shown = np.asarray(matrix[rows := sample_rows(n, _MOST_ROWS)])
+    rows, widths = sample_rows(n, _MOST_ROWS), np.full(min(n, _MOST_ROWS), n / min(n, _MOST_ROWS))
+    if isinstance(result.labels, np.ndarray):
+        rows, widths = reporting.sample_by_cluster(result.labels, _MOST_ROWS)
+    shown = np.asarray(matrix[rows])
     lanes, has_values = np.arange(k), ~np.isnan(shown[:, 0])
     if (noise := reporting.noise_memberships(result)) is not None:
         shown, lanes = np.column_stack([noise[rows], shown]), np.arange(-1, k)
-    shown = shown[has_values]
-    shown = shown[np.lexsort((-shown.max(axis=1), shown.argmax(axis=1)))]
+    shown, widths = shown[has_values], widths[has_values]
+    shown = shown[order := np.lexsort((-shown.max(axis=1), shown.argmax(axis=1)))]
 
-    steps = np.linspace(0, n, len(shown) + 1).repeat(2)
+    steps = np.append(0, widths[order].cumsum()).repeat(2)
     floors = lanes + _LANE_HEIGHT / 2
     outlines = [
         np.column_stack([steps, floor - _LANE_HEIGHT * np.pad(column.repeat(2), 1)])
@@ -91,7 +95,14 @@ def selection(selection: Any, *, index: str | None = None, ax: Axes | None = Non
     scores, chosen = selection.scores, selection.n_clusters
     index = inputs.check_choice("index", selection.index if index is None else index, scores)
     ax = style.axes(ax)
-    _draw_curve(ax, scores["n_clusters"], scores[index])
+    # The objective and the fuzzy indices compare only at one m, so each m has a line of its own.
+    fuzzifiers = scores.get("m", []) if index in (*FUZZY_INDICES, "objective") else []
+    if len(set(fuzzifiers)) < 2:
+        _draw_curve(ax, scores["n_clusters"], scores[index])
+    else:
+        for m in dict.fromkeys(fuzzifiers):
+            _draw_curve(ax, scores["n_clusters"], np.where(fuzzifiers == m, scores[index], np.nan))
+            ax.lines[-1].set_label(f"m = {m:g}")
     label = f"{chosen} clusters, chosen by {selection.index}"
     ax.axvline(chosen, color=style.NEUTRAL, linestyle="--", zorder=1, label=label)
     ax.legend()

@@ -71,7 +71,9 @@ def clusters(
         for j in np.intersect1d(labels, range(len(centers))):
             centers[j] = points[drawn[labels == j]].mean(axis=0)
 
-    ax = style.axes(ax, _NAMED_INCHES if len(named) > 20 else (0, 0))
+    longest = 0 if texts is None else style.inches_for(texts[named], 7)
+    inches = np.maximum(np.multiply(_NAMED_INCHES, len(named) > 20), (3.5 * longest, 2.2 * longest))
+    ax = style.axes(ax, tuple(inches))
     size = _draw_rows(ax, points[drawn], labels, memberships)
     ax.set_xlabel(titles[0], **style.PLAIN_TEXT)
     if has_lanes:

@@ -15,7 +15,6 @@ from ..matching import aligned
 from ..reporting import NOISE
 from ..summary import count
 from . import style
-from .projection import sample_rows
 
 _MOST_ROWS, _MOST_NAMED, _MOST_NUMBERED = 10_000, 60, 20
 _MOST_MISPLACED = 0.05
@@ -39,18 +38,21 @@ def silhouettes(
     >>> ax = fc.plot.silhouettes([0, 1, 8, 9], fc.fcm([0, 1, 8, 9], 2))
     """
     reporting.require(result, "labels", "plot.silhouettes", "X and then the result of a fit")
-    rows, labels, values, n = _measure(X, aligned(result, X))
+    rows, labels, values, n, weights = _measure(X, aligned(result, X))
     texts, called = style.read_names(names, n, result, X), reporting.names_of(result)
     order = np.lexsort((-values, labels))
     present, ranks = np.unique(labels[order], return_inverse=True)
     tops = np.arange(len(rows)) + ranks * max(0.6, 0.1 * len(rows) / len(present))
     is_named = texts is not None and len(rows) <= _MOST_NAMED
-    ax = style.axes(ax, (0, 1 + 0.125 * tops[-1] * is_named))
+    room = style.inches_for(texts[rows] if is_named else [], 7)  # type: ignore[index]
+    ax = style.axes(ax, (5.4 + room, 1 + 0.125 * tops[-1] * is_named))
     parts = [np.flatnonzero(ranks == rank) for rank in range(len(present))]
     outlines = [_outline(values[order[part]], tops[part], len(rows)) for part in parts]
     ax.add_collection(PolyCollection(outlines, facecolors=style.colors(present), linewidths=0))
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.axvline(values.mean(), color="0.2", linestyle="--", linewidth=1)
+    ax.axvline(
+        overall := np.average(values, weights=weights), color="0.2", linestyle="--", linewidth=1
+    )
 
     if texts is not None and is_named:
         words = [*map(style.name_text, texts[rows[order]])]
@@ -66,15 +68,15 @@ def silhouettes(
     titles = style.cluster_names(result)
     key = {j: f"{titles[j]}: mean {mean:.2f}" for j, mean in zip(present, means, strict=True)}
     style.legend(ax, key, linestyle="")
-    sample = f", in a sample of {count(len(rows), 'row')}" * (n > len(rows) == _MOST_ROWS)
-    ax.set_xlabel(f"silhouette (dashed: the mean, {values.mean():.2f}{sample})")
+    sample = f", in a sample of {count(len(rows), 'row')}" * bool(weights.max() > 1)
+    ax.set_xlabel(f"silhouette (dashed: the mean, {overall:.2f}{sample})")
     margin = 0.01 * len(rows)
     ax.set(xlim=(min(values.min(), 0) - 0.05, 1), ylim=(tops[-1] + 1 + margin, -margin))
     return ax
 
 
-def _measure(X: Any, result: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The rows to draw, their labels and silhouettes, and the number of all rows."""
+def _measure(X: Any, result: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray]:
+    """The rows to draw, their labels and silhouettes; all rows' number; and the rows' weights."""
     fields = reporting.fields_of(result)
     metric = fields.get("metric", "euclidean")
     if metric == "precomputed":
@@ -84,7 +86,8 @@ def _measure(X: Any, result: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, i
             n = (matrix := reporting.prepared(result, X)).n_rows
     labels = reporting.fitted_labels(result, n)
     clustered = np.flatnonzero(labels != NOISE)
-    rows = clustered[sample_rows(len(clustered), _MOST_ROWS)]
+    some, weights = reporting.sample_by_cluster(labels[clustered], _MOST_ROWS)
+    rows = clustered[some]
     if len(rows) < n:
         matrix, labels = reporting.pick_rows(matrix, rows, metric), labels[rows]
     # After scaling by hand, the unscaled table would give wrong silhouettes without a sign.
@@ -103,7 +106,7 @@ def _measure(X: Any, result: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, i
         "nan_policy": fields.get("nan_policy", "raise"),
     }
     values = metrics.silhouette_samples(matrix, labels, **options)
-    return rows, labels, values, n
+    return rows, labels, values, n, weights
 
 
 def _outline(values: np.ndarray, tops: np.ndarray, n: int) -> np.ndarray:

@@ -53,6 +53,11 @@ def axes(ax: Axes | None, at_least: tuple[float, float] = (0, 0)) -> Axes:
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
+def inches_for(names: Any, points: float) -> float:
+    """About the length of the longest of these, in a font of this size."""
+    return max(map(len, map(name_text, names)), default=0) * 0.65 * points / 72
+
+
 def whole_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 

@@ -58,18 +58,18 @@ def dendrogram(
         lines.append([(left, height), (right, height)])
         colors += [*map(color, pair), color(node)]
 
-    ax = style.axes(ax)
+    named = leaves if count <= _MOST_NAMED else []
+    texts = [
+        style.name_text(row_names[i]) if i < n else f"({merges[i - n, 3]:,.0f})" for i in named
+    ]
+    font = float(np.clip(320 / count, 4, 10))
+    ax = style.axes(ax, (0, 3.8 + style.inches_for(texts, font)))
     ax.add_collection(LineCollection(lines, colors=colors, linewidths=1.5, capstyle="projecting"))
     if 1 < k < n:
         cut = merges[n - k - 1 : n - k + 1, 2].mean()
         ax.axhline(cut, color=style.NEUTRAL, linestyle="--", linewidth=0.8)
     if reporting.names_of(result)[0] != 0:
         style.legend(ax, dict(enumerate(style.cluster_names(result)[:k])))
-    named = leaves if count <= _MOST_NAMED else []
-    texts = [
-        style.name_text(row_names[i]) if i < n else f"({merges[i - n, 3]:,.0f})" for i in named
-    ]
-    font = float(np.clip(320 / count, 4, 10))
     ax.set_xticks(range(len(named)), texts, rotation=90, fontsize=font, **style.PLAIN_TEXT)
     ax.set(
         xlim=(-1, count),

@@ -117,18 +117,26 @@ def shares(X: Floats) -> Floats:
     return np.mean(~np.isnan(X), axis=1)
 
 
-def unit_rows(X: Floats) -> Floats:
-    """Each row divided by its length, as far as its values show that. Zeros stay as they are."""
-    lengths = np.sqrt(np.nansum(X**2, axis=1) / shares(X))[:, None]
+def unit_rows(X: Floats, w: Floats | None = None) -> Floats:
+    """Each row divided by its length. Zeros stay as they are.
+
+    A missing column is taken to hold its usual share of the squared length.
+    """
+    has, w = ~np.isnan(X), np.ones(len(X)) if w is None else w
+    usual = w @ np.nan_to_num(X) ** 2 / np.maximum(w @ has, 1e-300)
+    held = np.where(has.all(axis=1), 1, has @ usual / (usual.sum() or 1))
+    lengths = np.sqrt(np.nansum(X**2, axis=1) / np.where(held > 0, held, 1))[:, None]
     return X / np.where(lengths > 0, lengths, 1)
 
 
-def rows_for(metric: str, X: ArrayLike, nan_policy: str = "raise") -> Floats:
+def rows_for(
+    metric: str, X: ArrayLike, nan_policy: str = "raise", sample_weight: ArrayLike | None = None
+) -> Floats:
     """The rows as a fit sees them: under cosine and correlation only their directions count."""
     rows = as_rows(X, nan_policy=nan_policy)
     if metric == "correlation":
         rows = rows - np.nanmean(rows, axis=1, keepdims=True)
-    return unit_rows(rows) if metric in ANGULAR else rows
+    return unit_rows(rows, as_weights(sample_weight, len(rows))) if metric in ANGULAR else rows
 
 
 def starting_centers(init: ArrayLike | None, k: int, d: int, metric: str) -> Floats:

@@ -34,7 +34,8 @@ def distances(
     gower         see `gower`
 
     With gaps, a sum runs over the columns that both rows have, and is scaled up to all of them.
-    Under cosine, a row of zeros is at distance 1 from every other.
+    An angle is taken over those columns alone. Under cosine, a row of zeros is at distance 1 from
+    every other.
     """
     if metric == "gower":
         return gower(X, X if Y is None else Y)
@@ -45,11 +46,28 @@ def distances(
     if metric not in ANGULAR:
         return minkowski(X, others, minkowski_order(metric, p))
     X, others = rows_for(metric, X, nan_policy), rows_for(metric, others, nan_policy)
-    D = sum_of_squares(X, others) / 2
+    has_gaps = np.isnan(X).any() or np.isnan(others).any()
+    D = shared_angles(X, others, metric) if has_gaps else sum_of_squares(X, others) / 2
     D[~np.nan_to_num(X).any(axis=1)] = D[:, ~np.nan_to_num(others).any(axis=1)] = 1
     if Y is None:
         np.fill_diagonal(D, 0)
     return D
+
+
+def shared_angles(X: Floats, Y: Floats, metric: str) -> Floats:
+    """1 − cos or 1 − r, pair by pair, over the columns that both rows have."""
+    D = np.empty((len(X), len(Y)))
+    for j, y in enumerate(Y):
+        has = ~np.isnan(X) & ~np.isnan(y)
+        pair = np.where(has, np.broadcast_arrays(X, y), 0)
+        with np.errstate(invalid="ignore"):
+            if metric == "correlation":
+                pair -= has * pair.sum(axis=2, keepdims=True) / has.sum(axis=1, keepdims=True)
+            a, b = pair / np.linalg.norm(pair, axis=2, keepdims=True)
+        D[:, j] = np.where(
+            has.any(axis=1), np.nan_to_num(((a - b) ** 2).sum(axis=1) / 2, nan=1), np.nan
+        )
+    return np.where(D < 1e-30, 0, D)  # a row with one value ties with many others
 
 
 def gower(X: ArrayLike, Y: ArrayLike) -> Floats:
@@ -77,10 +95,8 @@ def squared_distances(
 ) -> Floats:
     """The D of K-means and c-means: the distance squared, or 1 − cos as it stands."""
     X, V = as_rows(X, nan_policy=nan_policy), as_rows(V, "centers")
-    if metric == "correlation":
-        X = rows_for(metric, X, nan_policy)
     if metric in ANGULAR:
-        return distances(X, V, metric="cosine", nan_policy=nan_policy)
+        return distances(X, V, metric=metric, nan_policy=nan_policy)
     order = minkowski_order(metric, p)
     return sum_of_squares(X, V) if order == 2 else minkowski(X, V, order) ** 2
 

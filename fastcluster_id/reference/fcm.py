@@ -130,7 +130,7 @@ def fcm(
     if (init is None) == (init_memberships is None):
         raise ValueError("give exactly one of init and init_memberships")
     names = column_names(X)
-    X = rows_for(metric, X, nan_policy)
+    X = rows_for(metric, X, nan_policy, sample_weight)
     n, d = X.shape
     w = as_weights(sample_weight, n)
 

@@ -54,7 +54,7 @@ def kmeans(
     """
     check_row_order(X, sample_weight)
     names = column_names(X)
-    X = rows_for(metric, X, nan_policy)
+    X = rows_for(metric, X, nan_policy, sample_weight)
     n, d = X.shape
     w = as_weights(sample_weight, n)
     V = starting_centers(init, n_clusters, d, metric)

@@ -59,8 +59,10 @@ def relative_distances(D: Floats, omega: ArrayLike) -> Floats:
 
 
 def most_typical(T: Floats, D: Floats, omega: Floats) -> Indices:
-    """argmax_j t_ij. Where a whole row of T has underflowed to 0, D / Ω still ranks them."""
-    return np.where(T.any(axis=1), T.argmax(axis=1), relative_distances(D, omega).argmin(axis=1))
+    """argmax_j t_ij. Where the largest have been rounded to 0 or 1, D / Ω still ranks them."""
+    return np.where(
+        T.max(axis=1) % 1, T.argmax(axis=1), relative_distances(D, omega).argmin(axis=1)
+    )
 
 
 def typicalities_from_distances(
@@ -185,7 +187,7 @@ def pcm(
     """
     check_row_order(X, init_memberships, sample_weight)
     names = column_names(X)
-    X = rows_for(metric, X, nan_policy)
+    X = rows_for(metric, X, nan_policy, sample_weight)
     w = as_weights(sample_weight, len(X))
     V, omega = possibilistic_start(
         X, n_clusters, w, m, tol, init, init_memberships, omega, omega_factor, metric, p

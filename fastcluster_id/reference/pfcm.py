@@ -62,7 +62,7 @@ def pfcm(
     """
     check_row_order(X, init_memberships, sample_weight)
     names = column_names(X)
-    X = rows_for(metric, X, nan_policy)
+    X = rows_for(metric, X, nan_policy, sample_weight)
     w = as_weights(sample_weight, len(X))
     V, omega = possibilistic_start(
         X, n_clusters, w, m, tol, init, init_memberships, omega, omega_factor, metric, p

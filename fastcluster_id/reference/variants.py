@@ -67,7 +67,9 @@ class Run:
         check_row_order(given["X"], given["init_memberships"], given["sample_weight"])
         self.given, self.m = given, given["m"]
         self.metric, self.p = given.get("metric", "euclidean"), given.get("p")
-        self.X = rows_for(self.metric, given["X"], given.get("nan_policy", "raise"))
+        self.X = rows_for(
+            self.metric, given["X"], given.get("nan_policy", "raise"), given["sample_weight"]
+        )
         self.w = as_weights(given["sample_weight"], len(self.X))[:, None]
         self.counted = self.w * shares(self.X)[:, None]
 

@@ -12,6 +12,7 @@ from ..exceptions import UndefinedIndexError, held_warnings
 from ..fields import described
 from ..kernels.tiles import condensed_row
 from ..passes.rows import plain_rows
+from ..reporting import sample_by_cluster
 from . import indices
 from .choice import Scatter, shape_bic
 
@@ -53,15 +54,15 @@ def score_fit(
     weights = given.rows.weights
 
     sample: Any = slice(None)
+    some, some_weights = given, weights
     if silhouette_rows is not None and silhouette_rows < given.n:
-        sample = np.sort(np.random.default_rng(0).choice(given.n, silhouette_rows, replace=False))
-
-    some_weights = weights[sample] if len(weights) else weights
+        sample, stands_for = sample_by_cluster(labels, silhouette_rows)
+        some = _restrict(given, sample)
+        some_weights = some.rows.weighted(stands_for)
 
     @cache
     def silhouettes() -> np.ndarray:
-        part = given if isinstance(sample, slice) else _restrict(given, sample)
-        return indices.silhouettes(part, inputs.read_labels(labels[sample], part.n))
+        return indices.silhouettes(some, inputs.read_labels(labels[sample], some.n))
 
     formulas: dict[str, Callable[[], Any]] = {}
     crisp, has_means = None, given.metric is not None and not given.metric.is_capped
@@ -86,9 +87,14 @@ def score_fit(
             silhouettes(), U[sample], some_weights, 1.0
         )
     if "whitening" in fields:
-        some, basis = given.rows.subset(sample), result.whitening[result.whitening.any(axis=1)]
-        points = (some.take(slice(None)) - result.scaled_centers[0]) @ basis.T
-        shapes = points, some.each_weight, labels[sample], result.n_clusters
+        basis = result.whitening[result.whitening.any(axis=1)]
+        points = (some.rows.take(slice(None)) - result.scaled_centers[0]) @ basis.T
+        counts = (
+            some_weights * (some.rows.total_weight / some_weights.sum())
+            if len(some_weights)
+            else some.rows.each_weight
+        )
+        shapes = points, counts, labels[sample], result.n_clusters
         formulas["shape_bic"] = lambda: shape_bic(*shapes)
     values = {name: _value_or_nan(formula) for name, formula in formulas.items()}
     return {"n_clusters": result.n_clusters, **values}, crisp.scatter if crisp else None

@@ -139,7 +139,7 @@ def select_n_clusters(
     tried = _Candidates(X, method, fit_arguments, judges)
     if counts:
         tried.extend(counts)
-        return tried.choose()
+        return _warn_at_edge(tried.choose(), counts)
 
     edge, needed, last_edge = _edges(X, used, "knee" in judges)
     tried.extend(range(2, edge + 1))
@@ -150,6 +150,18 @@ def select_n_clusters(
     # Indices that never turn say nothing, as on skewed data without groups.
     is_endless = edge > _FIRST_EDGE and tried.is_at_edge and "knee" in tried.scores
     return tried.choose("knee" if is_endless else None)
+
+
+def _warn_at_edge(selection: Selection, counts: list[int]) -> Selection:
+    k = selection.n_clusters
+    if len(counts) > 1 and (k == counts[-1] or 2 < k == counts[0]):
+        side = "more" if k == counts[-1] else "fewer"
+        warn(
+            f"The best number of clusters, {k}, lies at the edge of the candidates, so {side} may "
+            f"be better. Widen the range, or leave candidates='auto'",
+            UserWarning,
+        )
+    return selection
 
 
 def _edges(X: Any, arguments: dict[str, Any], scouts: bool) -> tuple[int, int, int]:
@@ -220,10 +232,17 @@ class _Candidates:
         return scores
 
     @property
+    def _n_rows(self) -> float:
+        return self._scatters[0].n_rows
+
+    @property
     def picks(self) -> dict[str, int]:
         scores, (first, *others) = self.scores, self._judges
         if others and not (scores["knee"] >= SHARP_KNEE).any():
             others[others.index("knee")] = "silhouette"
+        if others and (is_fair := scores["n_clusters"] <= self._n_rows / 2).any():
+            # With about a row in each cluster, every index seems perfect.
+            scores = {name: values[is_fair] for name, values in scores.items()}
         picks = {name: k for name in (first, *others) if (k := _pick(scores, name))}
         if first not in picks:
             raise UndefinedIndexError(

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .. import inputs, reporting
 from ..algorithms.fcm import fcm
+from ..algorithms.problem import for_fewer_clusters
 from ..exceptions import TooFewDistinctRowsError, held_warnings
 from ..progress import shows_progress, titled
 from ..reporting import NOISE
@@ -21,7 +22,7 @@ from ..summary import align, count
 from .tendency import NO_GROUPS, check_for_groups
 
 #: The least mean Jaccard index that earns each word.
-_VERDICTS = {0.85: "stable", 0.75: "fairly stable", 0.6: "doubtful", 0.0: "unstable"}
+_VERDICTS = {0.85: "highly stable", 0.75: "stable", 0.6: "doubtful", 0.0: "unstable"}
 _DISSOLVED, _LOYAL, _MOST_PRINTED = 0.5, 0.75, 20
 #: A refit that starts from the fit's centres cannot find a rival partition, and so flatters it.
 #: That start is used only on many rows, after so many searches have all found the fit this closely.
@@ -118,7 +119,7 @@ def stability(
     """Fit the rows, refit bootstrap samples of them, and see which clusters come back.
 
     A cluster's match in a refit is the Jaccard index, shared rows over rows in either, among the
-    rows that were drawn. A mean of 0.85 or more is stable, and one under 0.6 is not.
+    rows that were drawn. A mean of 0.75 or more is stable, and one under 0.6 is not.
 
     n_clusters : int or None
         The number of clusters. None for a fit that finds it, such as `subtractive`.
@@ -282,7 +283,8 @@ class _Refits:
         try:
             return self._method(matrix, *self._size, **arguments).labels
         except TooFewDistinctRowsError as error:  # a tiny table's sample can have fewer than k
-            return self._method(matrix, error.n_distinct, **arguments).labels
+            fewer = for_fewer_clusters(arguments, error.n_distinct)
+            return self._method(matrix, error.n_distinct, **fewer).labels
 
 
 class _Tally:

@@ -16,10 +16,12 @@ from ..engine.stage import Array
 from ..exceptions import NoGroupsWarning, held_warnings, warn
 from ..passes.rows import Metric, Rows, plain_rows
 from ..progress import one_stage
+from ..reporting import sample_by_cluster
 
 NO_GROUPS = (
     "The data shows no separate groups: rows spread evenly, with the same variances and "
-    "correlations, fall into clusters as well. So these clusters only divide one cloud"
+    "correlations, fall into clusters as well. So any groups overlap, or the clusters only "
+    "divide one cloud"
 )
 _REFERENCES, _MOST_COMPONENTS, _DEVIATIONS = 10, 16, 3
 #: What the data's thorough search can gain over the references' quick ones, in ln W.
@@ -39,7 +41,10 @@ def check_for_groups(X: Any, result: Any, sample_weight: Any) -> bool | None:
         table = replace(result._prepare(X), nan_policy="omit")
         rows = inputs.read_rows(table, result._metric, sample_weight)
     rng, k = np.random.default_rng(0), max(2, result.n_clusters)
-    sample = rows.subset(rows.spread(few_rows(k)))
+    counted = rows.counted()
+    labels = np.zeros(len(rows), int) if result.labels is None else result.labels
+    some, stands_for = sample_by_cluster(labels[counted], few_rows(k))
+    sample = rows.subset(counted[some], rows.each_weight[counted[some]] * stands_for)
     counts = [
         count
         for count in dict.fromkeys([k, *_COUNTS])

@@ -1,8 +1,8 @@
 """Check the memory bound of K-means and the c-means family, and print a Markdown table.
 
-A fit may use the arrays it returns, plus 32 bytes a row, plus 64 MB. It must also cluster a
-memory-mapped file larger than the memory it may allocate. The exit status is 1 on a breach.
-Linux only.
+A fit may use the arrays it returns, plus 32 bytes a row, plus 64 MB, plus the threads' sums and
+eight copies of its centres. It must also cluster a memory-mapped file larger than the memory it may
+allocate. The exit status is 1 on a breach. Linux only.
 """
 
 import multiprocessing
@@ -18,6 +18,7 @@ import numpy as np
 from timing import markdown_header, markdown_row, workloads
 
 import fastcluster_id as fc
+from fastcluster_id.engine.parallel import MOST_SLOTS, PARTIAL_SUMS_BYTES
 
 MB = 10**6
 METHODS = ["kmeans", "fcm", "pcm", "pfcm"]
@@ -39,7 +40,7 @@ DATA_CAP = 512 * MB
 ITERATIONS = 5
 
 ENVIRONMENT = {
-    # Each thread has a stack and buffers, which the bound leaves out.
+    # Each thread has a stack and tiles, for which nothing is allowed.
     "NUMBA_NUM_THREADS": "2",
     "OPENBLAS_NUM_THREADS": "1",
     # Hand freed arrays back at once, or the measured call would reuse the warm-up's unseen.
@@ -86,7 +87,9 @@ def check_allowance():
     verdicts = []
     for method, shape, form in CASES:
         for keep, (peak, returned) in in_subprocess(measure_warm, method, shape, form).items():
-            allowed = returned + 32 * shape.n + 64 * MB
+            model = 8 * shape.k * shape.d
+            sums = min(PARTIAL_SUMS_BYTES, MOST_SLOTS * model)
+            allowed = returned + 32 * shape.n + 64 * MB + sums + 8 * model
             verdicts.append(peak <= allowed)
             name = f"{method}, memberships kept" if keep else method
             sizes = (f"{size / MB:,.0f}" for size in (returned, peak, allowed))

@@ -47,6 +47,7 @@ def in_new_process(code: str, **environment: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.3g}")  # or 0.9996 would be 1e+03 ms
     for unit, size in ("min", 60), ("s", 1), ("ms", 1e-3):
         if seconds >= size * (2 if unit == "min" else 1):
             return f"{seconds / size:.3g} {unit}"

@@ -41,9 +41,13 @@ def test_medoids_are_complete_rows_where_there_are_enough(X):
     assert np.isfinite(fc.kmedoids(with_gaps(X), 3, nan_policy="omit").centers).all()
 
 
-def test_cosine_warns_of_gaps_in_a_dominant_column():
-    with pytest.warns(UserWarning, match="Standardise"):
-        fc.kmeans(with_gaps(WINE), 3, metric="cosine", nan_policy="omit")
+def test_cosine_does_not_cluster_by_the_gaps_in_a_dominant_column():
+    for method in fc.kmeans, fc.fcm, fc.kmedoids:
+        whole = method(WINE, 3, metric="cosine")
+        fit = method(X := with_gaps(WINE), 3, metric="cosine", nan_policy="omit")
+        has_proline = ~np.isnan(X[:, -1])
+        assert adjusted_rand_score(has_proline, fit.labels) < 0.05
+        assert adjusted_rand_score(whole.labels[has_proline], fit.labels[has_proline]) > 0.6
     fit = fc.kmeans(with_gaps(scale(WINE)), 3, metric="cosine", nan_policy="omit")
     assert adjusted_rand_score(load_wine().target, fit.labels) > 0.7
 

@@ -179,3 +179,60 @@ def test_one_cloud_is_said_to_have_no_groups(draw):
 def test_groups_are_seen_in_any_units_and_at_any_k(rows):
     assert fc.select_n_clusters(rows).has_groups
     assert fc.stability(rows, 2, n_resamples=1).has_groups
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+@pytest.mark.parametrize("codes", [(998, 999), (500, 700), (-999, -9999), (99999999, -3.4e38)])
+def test_two_codes_in_a_column_do_not_hide_each_other(codes, wrap):
+    X = np.random.default_rng(0).uniform(0, 10, (600, 2))
+    y, bad = np.sin(X[:, 0] / 3) + X[:, 1] / 5, X.copy()
+    bad[:2, 0] = codes
+    assert r2_score(y, fc.sugeno(wrap(bad), y).predict(X)) > 0.99
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "standard"}])
+@pytest.mark.parametrize("codes", [[77, 88, 99], [99999999]])
+def test_the_warning_spells_every_code_in_full(codes, options):
+    ratings = np.random.default_rng(0).integers(1, 6, (300, 3))
+    ratings[: 3 * len(codes), 0] = 3 * codes
+    with pytest.warns(UserWarning) as caught:
+        fc.kmeans(ratings, 3, **options)
+    assert f"na_values={codes}" in str(caught[0].message)
+    assert ("set the scale" in str(caught[0].message)) == bool(options)
+
+
+def test_the_highest_dose_is_not_left_out():
+    doses = np.repeat([0.0, 1, 2, 5, 10, 100], 7)
+    assert r2_score(y := 1 / (1 + doses / 20), fc.sugeno(doses, y).predict(doses)) > 0.99
+
+
+def _three_groups():
+    rng, groups = np.random.default_rng(0), np.arange(900) % 3
+    return 8 * np.eye(4)[groups] + rng.normal(size=(900, 4)), groups, rng
+
+
+def test_a_coarse_column_does_not_widen_the_noise_distance():
+    X, groups, _ = _three_groups()
+    X[:10, 1] += 30
+    assert (fc.noise_fcm(np.c_[X, 30 * (groups == 0)], 3).labels[:10] == -1).all()
+
+
+@pytest.mark.parametrize("method", [fc.gath_geva, fc.gustafson_kessel])
+def test_a_column_of_mostly_zeros_does_not_flatten_the_clusters(method):
+    X, groups, rng = _three_groups()
+    amounts = (rng.random(900) < 0.1) * rng.exponential(1, 900)
+    assert finds(method(np.c_[X, amounts], 3).labels, groups)
+
+
+def test_fill_values_in_most_rows():
+    X, groups, rng = _three_groups()
+    X[is_fill := rng.random(X.shape) < 0.2] = -999
+    labels, is_clean = fc.noise_fcm(X, 3).labels, ~is_fill.any(axis=1)
+    assert finds(labels[is_clean], groups[is_clean]) and (labels[~is_clean] == -1).all()
+
+
+def test_typicalities_that_round_to_one_are_still_ranked():
+    options = {"m": 1.1, "init": [[0.01], [0.0]], "omega": [30, 1], "fixed_centers": True}
+    for method in fc.pcm, fc.reference.pcm:
+        fit = method([[0.0], [3.0]], 2, **options)
+        assert fit.memberships[0].tolist() == [1, 1] and fit.labels.tolist() == [1, 0]

@@ -6,7 +6,7 @@ but rows in general position, since rounding may break a tie either way.
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
@@ -35,6 +35,7 @@ quick = settings(
     max_examples=40,
     derandomize=True,
     database=None,
+    phases=[Phase.explicit, Phase.generate],  # shrinking whole tables takes many minutes
     deadline=None,  # the first example may compile
     suppress_health_check=[HealthCheck.data_too_large, HealthCheck.too_slow],
 )

@@ -19,8 +19,7 @@ _CHANGES = {
 }
 
 
-def warn_of_lost_clusters(method: str, fit: Fit, advice: str) -> None:
-    found, k = fit.n_distinct, len(fit.model.centers)
+def warn_of_lost_clusters(method: str, found: int, k: int, advice: str) -> None:
     if found < k:
         warn(
             f"{method} found {found} distinct cluster{'s' * (found > 1)} where {k} were asked for, "
@@ -43,10 +42,13 @@ def warn_of_adaptation(
         same = spell({name: value for name, value in changed.items() if name != "omega"})
         same += ["init=result.centers", "omega=result.omega"]
     done += [_CHANGES[name].format(changed[name]) for name in _CHANGES if name in changed]
+    # An argument that is given switches off every remedy, also where it has the value used.
+    unchanged = textbook.keys() - changed.keys()
+    reason = ", which switches off these changes" * bool(unchanged)
     warn(
         f"The textbook's {method} blurs or loses clusters on this data, so {', and '.join(done)}. "
         f"Pass {', '.join(same)} for this fit without the warning, or "
-        f"{', '.join(spell(textbook))} for the textbook's",
+        f"{', '.join(spell(textbook))} for the textbook's{reason}",
         LoweredFuzzifierWarning if "m" in changed else AdaptedDefaultWarning,
     )
 

@@ -6,10 +6,11 @@ gradient, and L-BFGS can learn the curvature that makes the plain iteration craw
 """
 
 from collections.abc import Generator, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine.stage import Array
 from ...passes.rows import Rows
 from ...progress import advance
 from .kernels import Memory, bend, learn
@@ -24,13 +25,20 @@ _TRIES, _SHORTENING, _LEAST_PULL = 2, 0.25, 0.01
 def descent(stepper: Stepper, model: Model) -> Generator[tuple[Position, float], Any, None]:
     """Ever lower positions, each with what it gained. Send True to make the next a plain step."""
     size, metric = model.centers.size, model.metric
-    height = 1 + min(_MOST_PAIRS, max(2, _PAIRS_BYTES // (16 * size)))
+    height = 1 + min(_MOST_PAIRS, max(1, _PAIRS_BYTES // (16 * size)))
     memory, n_pairs = Memory(*np.empty((2, height, size)), *np.empty((2, height))), 0
     downhill, step = np.zeros((2, size))
     here = there = stepper.at(model)
     while True:
-        ends = here.model.centers, there.model.centers, there.aims
-        curvature, smooth_gain = learn(*ends, there.pulls, downhill, memory, n_pairs)
+        curvature, smooth_gain = learn(
+            here.model.centers,
+            there.model.centers,
+            there.aims,
+            there.pulls,
+            downhill,
+            memory,
+            n_pairs,
+        )
         gain, rounding = here.objective - there.objective, stepper.rounding * abs(there.objective)
         if metric.is_euclidean:  # in other metrics the textbook's step does not follow a gradient
             n_pairs += curvature > 0
@@ -68,8 +76,17 @@ def approach(
         advance("iterations")
 
 
-def descend(stepper: Stepper, model: Model, precision: tuple[float, int]) -> Position:
-    return next(here for here, is_last in approach(stepper, model, precision) if is_last)
+class Minimum(NamedTuple):
+    """A position without its next step, as a search keeps several and wide centres are large."""
+
+    model: Model
+    objective: float
+    pulls: Array
+
+
+def descend(stepper: Stepper, model: Model, precision: tuple[float, int]) -> Minimum:
+    end = next(here for here, is_last in approach(stepper, model, precision) if is_last)
+    return Minimum(end.model, end.objective, end.pulls)
 
 
 def converge(rows: Rows, start: Start, tol: float, max_iter: int) -> Run:

@@ -22,7 +22,7 @@ class Fit:
     def __init__(self, rows: Rows, run: Run, keeps_matrices: bool = False) -> None:
         self.rows, self.run, self._keeps_matrices = rows, run, keeps_matrices
         # Everything that is returned belongs to the centres as they are returned.
-        self.model = run.model.moved_to(run.model.centers.astype(rows.dtype))
+        self.model = run.model.moved_to(run.model.centers.astype(rows.dtype, copy=False))
         if rows.dtype != np.float64:
             completion = self.model.completion(rows, self.model.dtype_for(rows))
             self.model = completion.complete(self.model) if completion else self.model

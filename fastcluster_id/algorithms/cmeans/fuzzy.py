@@ -60,7 +60,9 @@ def conclude(
         warn_of_adaptation(name, {"m": fit.model.m}, {"m": 2})
     is_forgone = any(f"m={fit.model.m:g}, {LOWER_START}" in trial for trial in problem.log)
     problem.warn_unless(fit.run.converged, name)
-    warn_of_lost_clusters(name, fit, advice_on_fcm(fit, not m and problem.is_automatic))
+    warn_of_lost_clusters(
+        name, fit.n_distinct, problem.k, advice_on_fcm(fit, not m and problem.is_automatic)
+    )
     return final.fields(problem) | {"adapted": ("m",) * is_lowered + ("start",) * is_forgone}
 
 

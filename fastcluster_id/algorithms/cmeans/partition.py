@@ -25,7 +25,7 @@ class Partition:
         self, rows: Rows, metric: Metric, centers: Array, labels: Array, spreads: Array
     ) -> None:
         self._rows, self._metric, self._labels = rows, metric, labels
-        self._centers, self._spreads = centers.astype(np.float64), spreads
+        self._centers, self._spreads = np.asarray(centers, np.float64), spreads
         self._sums = rows.start(sum_labelled, labels, self._centers)
         self.sizes, self._cost = self._sums.weights, self._sums.costs.sum()
 

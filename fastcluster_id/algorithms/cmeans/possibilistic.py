@@ -138,7 +138,7 @@ def _warn_of_faults(
         advice = f"Leave {method.defaults} at their defaults, which keep FCM's clusters apart"
         if fuzzy and (adapts or fuzzy.partition.n_distinct < problem.k):
             advice = advice_on_fcm(fuzzy, chooses_m and problem.is_automatic)
-        warn_of_lost_clusters(method.name, fit, advice)
+        warn_of_lost_clusters(method.name, fit.n_distinct, problem.k, advice)
 
 
 def _start_from(fuzzy: Fit) -> tuple[Array, Array]:

@@ -15,9 +15,9 @@ from ..starts.judge import MATERIAL, Candidate, choose_groups
 from ..starts.sampling import few_of, few_rows, summarize
 from ..starts.search import MANY_CENTERS, ROUGH, WORTHWHILE, search_centers
 from ..starts.seeding import draw_rows
-from .descent import approach, descend
+from .descent import Minimum, approach, descend
 from .fit import Fit
-from .loop import Position, Run, Stepper
+from .loop import Run, Stepper
 from .model import Model
 from .partition import TOO_LITTLE, Partition
 
@@ -34,7 +34,7 @@ class Trials:
     def __init__(self, problem: Problem, rows: Rows, starts: list[Array]) -> None:
         self.rows, self.starts, self._metric, self._log = rows, starts, problem.metric, problem.log
         self._seed = problem.rng.integers(2**62)
-        self._from_kmeans: dict[float, Position] = {}
+        self._from_kmeans: dict[float, Minimum] = {}
         self._best: dict[float, Fit] = {}
 
     def fit_of(self, model: Model) -> Fit:
@@ -47,11 +47,12 @@ class Trials:
             self._best[m] = self.improved(self._descend_from_kmeans(m))
         return self._best[m]
 
-    def improved(self, found: Position) -> Fit:
+    def improved(self, found: Minimum) -> Fit:
         fit = self.fit_of(found.model)
         if (rival := self._explore(found.model)) is None:
             return fit
-        if not _is_better(tried := descend(Stepper(self.rows, rival), rival, FINE), found):
+        tried = descend(Stepper(self.rows, rival), rival, FINE)
+        if not _is_better(tried.objective, found.objective):
             return fit
         if not (lower := self.fit_of(tried.model)).partition.abandons(fit.partition):
             return lower
@@ -74,9 +75,10 @@ class Trials:
                 shortfall = self.shortfall(here.following)
                 if shortfall > MATERIAL * (1 + 1 / (1 + n_steps)):  # it can still recover a little
                     return TOO_LITTLE.format(shortfall)
+        first, found = self.fit_of(here.model), Minimum(here.model, here.objective, here.pulls)
+        del here
         if len(self.starts) == 1:
-            self._from_kmeans[m] = here
-        first = self.fit_of(here.model)
+            self._from_kmeans[m] = found
         if fault := first.partition.fault(self._crisp):
             return fault
         if (best := self.best(m)).run.model is first.run.model:
@@ -91,7 +93,7 @@ class Trials:
     def _crisp(self) -> Partition:
         return self.fit_of(Model(self.starts[0], self._metric, 2.0)).partition
 
-    def _descend_from_kmeans(self, m: float) -> Position:
+    def _descend_from_kmeans(self, m: float) -> Minimum:
         if m not in self._from_kmeans:
             models = [Model(start, self._metric, m) for start in self.starts]
             stepper = Stepper(self.rows, models[0])
@@ -111,26 +113,28 @@ class Trials:
             return None
         rows = few_of(rows, self._metric, self.starts[0], rng)
         stepper = Stepper(rows, model)
-        best = first = descend(stepper, model, ROUGH)
-        are_alike = True
+        best = descend(stepper, model, ROUGH)
+        first, are_alike = best.objective, True
         for turn in range(n_starts):
             if are_alike and turn == OTHER_STARTS // 2:  # there seems to be only one minimum
                 break
-            drawn = rows.take(draw_rows(rows.each_weight, 2 * k, rng))
-            start = (drawn[:k] + drawn[k:]) / 2
+            drawn = draw_rows(rows.each_weight, 2 * k, rng)
             if turn % 2:
                 start = best.model.centers.copy()
-                start[best.pulls.argsort()[turn // 2 % k]] = drawn[0]
+                start[best.pulls.argsort()[turn // 2 % k]] = rows.take(drawn[:1])[0]
+            else:
+                start = (rows.take(drawn[:k]) + rows.take(drawn[k:])) / 2
             if self._metric.cosine:
                 start /= np.linalg.norm(start, axis=1, keepdims=True).clip(min=1e-300)
             tried = descend(stepper, model.moved_to(start), ROUGH)
-            are_alike &= not (_is_better(tried, first) or _is_better(first, tried))
-            best = tried if _is_better(tried, best) else best
-        return None if best is first else best.model
+            are_alike &= not _is_better(*sorted((tried.objective, first)))
+            best = tried if _is_better(tried.objective, best.objective) else best
+            del tried
+        return None if best.objective == first else best.model
 
 
-def _is_better(new: Position, old: Position) -> bool:
-    return new.objective < old.objective * (1 - 2 * WORTHWHILE)
+def _is_better(new: float, old: float) -> bool:
+    return new < old * (1 - 2 * WORTHWHILE)
 
 
 class Sample:

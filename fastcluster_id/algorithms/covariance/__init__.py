@@ -11,6 +11,7 @@ from ... import inputs
 from ...engine.stage import Array
 from ...exceptions import AdaptedDefaultWarning, warn
 from ...fields import declare
+from ...passes.nearest import nearest_labels
 from ...passes.rows import Metric, Rows
 from ...passes.tile import FLOAT64
 from ...progress import one_stage
@@ -23,7 +24,7 @@ from ..cmeans.partition import disagreement
 from ..cmeans.passes import Iteration
 from ..cmeans.trials import FUZZIFIERS, OTHER_STARTS, Sample
 from ..problem import Problem
-from ..starts.judge import resolutions_of
+from ..starts.judge import resolutions_of, weighted_quantile
 from ..starts.sampling import few_rows
 from ..starts.search import ROUGH
 from ..starts.seeding import draw_rows
@@ -148,6 +149,17 @@ class _Shapes:
         return found
 
 
+def _resolutions(rows: Rows, centers: Array) -> Array:
+    """A column that mostly holds one value is like a flag, whose step is two deviations."""
+    values, weights = rows.take(slice(None)), rows.each_weight
+    is_usual = values == weighted_quantile(values, weights, 1 / 2)
+    squares = (values - centers[nearest_labels(rows, Metric(), centers)]) ** 2
+    deviations = np.sqrt(np.average(squares, 0, weights))
+    return np.maximum(
+        resolutions_of(rows), 2 * deviations * (np.average(is_usual, 0, weights) > 0.5)
+    )
+
+
 def _fit_automatically(problem: Problem, make: Maker, m: float | None) -> tuple[Fit, bool]:
     """The start comes from a sample without its far rows. If those undo it, the sample's fit stays.
 
@@ -156,7 +168,7 @@ def _fit_automatically(problem: Problem, make: Maker, m: float | None) -> tuple[
     sample = Sample(problem)
     first, near, _ = sample.groups
     few = near.subset(near.spread(few_rows(first.size)))
-    found = _Shapes(few, make, steps := resolutions_of(few)).search(first, m, problem)
+    found = _Shapes(few, make, steps := _resolutions(few, first)).search(first, m, problem)
     model = _Shapes(problem.rows, make, steps).model(found.m, found.moments_of(problem.rows))
     fit = run_from(problem, Start(model))
     if near is sample.whole.rows:

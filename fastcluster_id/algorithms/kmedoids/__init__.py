@@ -13,7 +13,7 @@ from ... import inputs
 from ...engine.stage import Array
 from ...exceptions import ConvergenceWarning, warn
 from ...fields import declare
-from ...passes.gaps import paired, warn_of_lopsided_gaps
+from ...passes.gaps import paired
 from ...passes.nearest import label_nearest, nearest_labels
 from ...passes.pairwise import fill_distances
 from ...passes.repeats import with_repeats_merged
@@ -21,6 +21,8 @@ from ...passes.rows import Metric, Rows
 from ...passes.tile import LABEL
 from ...progress import advance, shows_progress
 from ...results import IterativeResult
+from ..cmeans.advice import warn_of_lost_clusters
+from ..cmeans.trials import OTHER_STARTS
 from ..fitted import fitted_fields
 from ..numbering import settle_numbering
 from ..problem import STARTS, distinct_rows
@@ -135,9 +137,15 @@ def kmedoids(
 
 
 def fit_medoids(
-    arguments: dict[str, Any], on_rows: Callable[..., Swaps], on_matrix: Callable[..., Swaps]
+    arguments: dict[str, Any],
+    on_rows: Callable[..., Swaps],
+    on_matrix: Callable[..., Swaps],
+    other_work: float = 0,
 ) -> tuple[Any, dict[str, Any]]:
-    """From a fit's `locals()`, its table and the fields of its result."""
+    """From a fit's `locals()`, its table and the fields of its result.
+
+    The automatic start also tries others, as far as their n² k fit into `other_work`.
+    """
     counts, names = ("n_clusters", "max_iter", "n_init"), ("X", "metric", "p", "sample_weight")
     k, max_iter, n_init = (inputs.check_count(name, arguments[name]) for name in counts)
     init, seed = arguments["init"], inputs.check_random_state(arguments["random_state"])
@@ -154,8 +162,7 @@ def fit_medoids(
     inputs.check_distinct(rows, k)
     if measure:
         inputs.likely_fills(table, rows)
-    if measure and inputs.is_auto(init):
-        warn_of_lopsided_gaps(rows, measure)
+    measure = measure and measure._replace(is_partial=measure.cosine and rows.has_gaps)
     all_rows, firsts = rows, None
     if measure and inputs.is_auto(init) and (merged := with_repeats_merged(rows)):
         rows, firsts = merged
@@ -163,6 +170,9 @@ def fit_medoids(
     if named := isinstance(init, str):
         start, rng = inputs.check_choice("init", init, STARTS), np.random.default_rng(seed)
         starts = [_starting_rows(pool, measure, k, start, rng) for _ in range(n_init)]
+        if start == "auto":
+            n_others = min(OTHER_STARTS, int(other_work / (len(rows) ** 2 * k)))
+            starts += [_starting_rows(pool, measure, k, "k-means++", rng) for _ in range(n_others)]
     else:
         starts = [inputs.read_row_indices(init, "init", rows, k)]
 
@@ -185,6 +195,9 @@ def fit_medoids(
     medoids = run.medoids[order]
     if measure and firsts is not None:
         medoids, labels = firsts[medoids], nearest_labels(all_rows, measure, rows.take(medoids))
+    if all_rows.has_gaps:  # medoids that differ only in their gaps are at distance 0
+        n_used = int(np.isfinite(all_rows.first_rows(labels, k)).sum())
+        warn_of_lost_clusters("K-medoids", n_used, k, "Ask for fewer clusters")
     if not run.converged:
         message = f"K-medoids was still swapping at max_iter={max_iter}. Raise max_iter"
         warn(message, ConvergenceWarning)

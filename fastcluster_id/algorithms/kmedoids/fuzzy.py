@@ -28,6 +28,8 @@ from .passes import BATCH, MatrixSwaps, Swaps, VectorSwaps
 
 #: Distances are not squared, so this starts a step lower than FCM.
 _FUZZIFIERS = FUZZIFIERS[1:5]
+#: Soft costs have more swap optima than crisp ones, and on few rows more starts cost little.
+_OTHER_WORK = 2e6
 
 
 class _Fuzzy(Swaps):
@@ -138,7 +140,7 @@ def fuzzy_kmedoids(
     log = Log()
     m = given or (_choose_m(arguments, log) if inputs.is_auto(init) else _FUZZIFIERS[0])
     table, fields = fit_medoids(
-        arguments, partial(_FuzzyVectorSwaps, m), partial(_FuzzyMatrixSwaps, m)
+        arguments, partial(_FuzzyVectorSwaps, m), partial(_FuzzyMatrixSwaps, m), _OTHER_WORK
     )
     if is_lowered := not given and m < _FUZZIFIERS[0]:
         warn_of_adaptation("fuzzy k-medoids", {"m": m}, {"m": _FUZZIFIERS[0]})

@@ -153,9 +153,9 @@ def choose_groups(first: Candidate, is_fill: Array, rng: np.random.Generator, lo
     best, last, judged = first, first, _without(rows, is_fill, k)
     # The farthest rows can hide nearer ones, which take their centres once they are gone.
     is_out, name = (is_fill, "fill values") if judged is not rows else (first.strays(), "far rows")
-    while (
-        rest := _without(last.rows, is_out, k)
-    ) is not last.rows and 2 * rest.total_weight > rows.total_weight:
+    while (rest := _without(last.rows, is_out, k)) is not last.rows:
+        if 2 * rest.total_weight <= judged.total_weight:
+            break
         last = Candidate(rest, metric, search_centers(rest, metric, k, rng))
         gain, n = (
             last.log_likelihood(judged) - best.log_likelihood(judged),

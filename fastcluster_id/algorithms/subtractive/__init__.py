@@ -105,6 +105,7 @@ def check_settings(squash: Any, accept_ratio: Any, reject_ratio: Any, reduction:
     return Settings(squash, accept, reject, subtracts_first)
 
 
+@inputs.explains_absent
 @shows_progress
 def subtractive(
     X: ArrayLike,

@@ -9,20 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import inputs
-from ...distributed import read_rows_or_chunks
+from ...distributed import check_companion, read_rows_or_chunks
+from ...exceptions import CoincidentCentersWarning, warn
 from ...passes.rows import Metric, plain_rows
 from ...progress import one_stage, shows_progress
 from ..cmeans.arguments import check_m
 from ..subtractive import check_settings
 from .equations import MOST_EQUATIONS, set_up
 from .examples import attach_targets
+from .passes import Premises, inverse
 from .premises import by_fcm, by_subtraction, joined_rows
 from .radius import choose_radius
 from .result import SugenoResult
 from .ridge import choose_ridges
 from .wording import output_name
 
+#: Premises that differ by less than this many σ fire alike for every row.
+_ALIKE = 0.2
 
+
+@inputs.explains_absent
 @shows_progress
 def sugeno(
     X: ArrayLike,
@@ -87,7 +93,7 @@ def sugeno(
         raise ValueError("y must hold the values to predict, one for each row of X; got None")
     options = inputs.Options.for_own_scaling(categorical)
     table, rows = read_rows_or_chunks(X, Metric(), sample_weight, options=options)
-    inputs.check_row_order(y, "y", table.index)
+    check_companion(y, "y", X)
     if inputs.is_auto(radius) and bounds is None and not n_rules:
         rows = inputs.leave_out_isolated(table, rows, [])
     else:
@@ -118,6 +124,7 @@ def sugeno(
             raise _too_many(f"radius={used!s} gives", most, n_terms)
         premises = found
 
+    _warn_of_faults(premises, n_terms, ridges, rows.n_counted)
     equations = set_up(examples, premises, order)
     if ridges is None:
         ridges = choose_ridges(equations, examples.sample)
@@ -135,6 +142,27 @@ def sugeno(
         target_names=target_names,
         is_flat=len(np.shape(y)) == 1 and n_outputs == 1,
     )
+
+
+def _warn_of_faults(premises: Premises, n_terms: int, ridges: Any, n_rows: int) -> None:
+    centers, sigmas = premises.centers, premises.sigmas
+    if ridges is not None and not ridges.all() and (n_unknowns := len(centers) * n_terms) > n_rows:
+        warn(
+            f"With ridge=0, {n_unknowns:,} unknowns are fitted to {n_rows:,} rows, so predictions "
+            f"for new rows can be wild. Leave ridge='auto', or use a larger radius or fewer rules",
+            UserWarning,
+        )
+    for j, (center, sigma) in enumerate(zip(centers, sigmas, strict=True)):
+        differences = np.hstack([centers[:j] - center, sigmas[:j] - sigma]) * np.tile(
+            inverse(sigma), 2
+        )
+        if len(alike := np.flatnonzero(np.linalg.norm(differences, axis=1) < _ALIKE)):
+            warn(
+                f"Rules {alike[0]} and {j} have nearly the same premise, so they are not separate "
+                f"findings: their rows differ in y alone. Use a larger radius or fewer rules",
+                CoincidentCentersWarning,
+            )
+            return
 
 
 def _joined_layout(table: inputs.Table, targets: Any, n_outputs: int) -> inputs.Table:

@@ -56,7 +56,7 @@ def _rule(model: Any, j: int, n_columns: int) -> list[str]:
             if slopes[f]
         ]
         target = output_name(model.target_names, output, len(model.consequents))
-        start = f"  {'and' if output else 'then'} {target} ="
+        start = f"  {'and' if output else 'then'} {' '.join(target.split())} ="
         lines += _wrap(start, [f"{line[-1]:.{digits}g}", *terms, *more * model.order])
     return lines
 

@@ -92,8 +92,8 @@ def members(X: Any, result: Any) -> pd.DataFrame:
 def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
     """Describe each cluster by its "size", its "share" of the rows, and each column of `X`.
 
-    Each row counts once, in the cluster of its label, and missing values are passed over: a
-    column that has any is followed by its number of values, as "income (n)". A column
+    Each row counts once, in the cluster of its label, and missing values are passed over: the
+    last columns, such as "income (n)", count the values of those that have any. A column
     of text or categories gives its commonest value, and one that names the rows is left out. Where
     centres are rows, "center" names them. Rows that are in no cluster come last, as cluster -1.
 
@@ -121,7 +121,7 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
         names = [column_name(None, f) for f in range(X.shape[1])]
         return _frame([*ours.items()], clusters).join(pd.DataFrame(values, clusters, names))
 
-    theirs, kinds = [], _kinds(result)
+    theirs, tallies, kinds = [], [], _kinds(result)
     for column in reporting.without_misread(columns):
         if (kind := kinds.get(str(column.header), "numbers")) in ("names", "empty"):
             continue
@@ -129,10 +129,10 @@ def profiles(X: Any, result: Any, statistic: str = "mean") -> pd.DataFrame:
             theirs.append((column.header, _summarize(column.values, groups, statistic)[:, 0]))
             if statistic != "count" and np.isnan(column.values[labels != NOISE]).any():
                 counts = _summarize(column.values, groups, "count")[:, 0]
-                theirs.append((f"{column.header} (n)", counts))
+                tallies.append((f"{column.header} (n)", counts))
         elif (commonest := _commonest(column, places, len(clusters))) is not None:
             theirs.append((column.header, commonest))
-    return _frame([*ours.items(), *_apart(theirs, ours)], clusters)
+    return _frame([*ours.items(), *_apart(theirs + tallies, ours)], clusters)
 
 
 def _clusters(result: Any, labels: np.ndarray) -> Any:

@@ -219,7 +219,7 @@ def test_a_row_of_zeros_that_changes_cluster_is_noticed():
 def test_rows_that_change_between_passes_are_refused():
     rng = np.random.default_rng(0)
     shuffling = da.from_array(X, (500, -1)).map_blocks(lambda block: rng.permutation(block))
-    with pytest.raises(ValueError, match="persist"):
+    with pytest.raises(ValueError, match="Persist"):
         fc.kmeans(shuffling, 3)
 
 

@@ -248,7 +248,7 @@ def test_a_newline_in_the_outputs_name_does_not_split_a_rule():
 
 @pytest.mark.parametrize("method", [fc.kmeans, fc.kmedoids])
 def test_rows_that_differ_only_in_their_gaps_draw_the_usual_warning(method):
-    X = [[0, 0], [0, 0], [0, np.nan], [np.nan, 9], [9, 9], [9, 9]]
+    X = [[0, 0], [0, np.nan], [0, 9], [0, 9]]
     with pytest.warns(fc.CoincidentCentersWarning, match="2 distinct clusters where 3"):
         method(X, 3, **OMIT)
 

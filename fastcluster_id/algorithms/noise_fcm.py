@@ -97,8 +97,7 @@ def noise_fcm(
         A row farther than this from every centre is noise. Under "cosine" its square is 1 - cos.
         For "auto", FCM runs first, and it is Tukey's far fence on the rows' distances to their
         centres, scaled to the widest cluster: Q3 + 3 (Q3 - Q1), and at least 1.25 Q3. From
-        the automatic start, the step of a rating or flag that most rows of a cluster share is
-        added in quadrature.
+        the automatic start, it is widened to allow for one step of a rating.
     >>> fc.noise_fcm([0, 1, 2, 7, 8, 9, 90], 2, noise_distance=5).labels.tolist()
     [0, 0, 0, 1, 1, 1, -1]
     """
@@ -120,20 +119,18 @@ def noise_fcm(
     elif not reach:
         fuzzy = fit_fuzzy(for_fcm(problem), fuzzifier).run.model
     if fuzzy:
-        reach = reach or math.hypot(_far_fence(rows, fuzzy), step)
+        # A step h from half a step off the centre adds 2 h² to a squared distance.
+        reach = reach or math.hypot(_far_fence(rows, fuzzy), step, step)
     fit = fit_variant(problem, NoiseModel, fuzzifier, fuzzy, noise_distance=reach)
     return NoiseFCMResult(**conclude(problem, fit, "Noise FCM", fuzzifier, keep_memberships))
 
 
 def _largest_step(rows: Rows, fuzzy: Model) -> float:
-    """Of the columns in which a few rows of a cluster leave the value that most of them share."""
+    """Of the columns that vary within a cluster."""
     rows = rows.subset(rows.spread(few_rows(len(fuzzy.centers))))
     values, labels = rows.take(slice(None)), nearest_labels(rows, fuzzy.metric, fuzzy.centers)
-    varies = np.zeros(rows.n_columns, bool)
-    for j in np.unique(labels):
-        lowest, lower, upper, highest = np.quantile(values[labels == j], [0, 0.25, 0.75, 1], axis=0)
-        varies |= (lower == upper) & (lowest < highest)
-    return float((resolutions_of(rows) * varies).max())
+    _, firsts, clusters = np.unique(labels, return_index=True, return_inverse=True)
+    return float((resolutions_of(rows) * (values != values[firsts[clusters]]).any(axis=0)).max())
 
 
 def _far_fence(rows: Rows, fuzzy: Model) -> float:

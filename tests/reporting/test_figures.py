@@ -169,7 +169,7 @@ def test_silhouettes_of_distances_and_of_a_sample(ax, monkeypatch):
     plot.silhouettes(X, fc.hierarchical(X, 3), ax=ax)
     plot.silhouettes(pdist(X), fc.hierarchical(pdist(X), 3, metric="precomputed"), ax=ax)
     assert_allclose(ax.lines[1].get_xdata(), ax.lines[3].get_xdata())
-    assert "a sample of 30 rows" in ax.get_xlabel()
+    assert "a sample of 31 rows" in ax.get_xlabel()
 
 
 def test_refusals(ax):

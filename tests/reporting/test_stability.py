@@ -129,7 +129,7 @@ def test_it_repeats_sorts_and_prints():
     assert_array_equal(turned.jaccard[turned.result.labels], found.jaccard[found.result.labels])
     lines = repr(fc.stability(GROUPS, 3, method=fc.kmeans, n_resamples=8)).splitlines()
     assert lines[0] == "Stability: 3 clusters, 42 rows, 8 resamples"
-    assert lines[2].split() == ["0", "14", "1.00", "0%", "stable"]
+    assert lines[2].split() == ["0", "14", "1.00", "0%", "highly", "stable"]
 
 
 @pytest.mark.parametrize(

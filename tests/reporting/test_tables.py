@@ -50,7 +50,7 @@ def test_every_kind_of_result(name):
 def test_statistics_pass_over_gaps_and_serve_sparse_rows(statistic):
     result, gaps = fc.kmeans(X, 3), NUMBERS.mask(NUMBERS.rank() % 7 == 0).astype("Float64")
     expected = gaps.groupby(result.labels).agg(statistic).astype(float)
-    assert_allclose(tables.profiles(gaps, result, statistic).iloc[:, 2:], expected)
+    assert_allclose(tables.profiles(gaps, result, statistic).iloc[:, 2:4], expected)
     dense = X.clip(min=0)
     pd.testing.assert_frame_equal(
         tables.profiles(sparse.coo_array(dense), result, statistic),

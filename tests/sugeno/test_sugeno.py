@@ -180,6 +180,7 @@ def test_constant_and_collinear_columns(options):
 
 @pytest.mark.parametrize("options", [{}, {"radius": 0.2, "ridge": 0}, {"n_rules": 1}], ids=str)
 @pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.filterwarnings("ignore:With ridge=0")
 def test_nothing_to_learn(options, order):
     def predicted(X, y):
         return fc.sugeno(X, y, order=order, **options).predict([[3, -40]])

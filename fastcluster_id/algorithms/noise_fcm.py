@@ -119,8 +119,7 @@ def noise_fcm(
     elif not reach:
         fuzzy = fit_fuzzy(for_fcm(problem), fuzzifier).run.model
     if fuzzy:
-        # A step h from half a step off the centre adds 2 h² to a squared distance.
-        reach = reach or math.hypot(_far_fence(rows, fuzzy), step, step)
+        reach = reach or math.hypot(_far_fence(rows, fuzzy), step)
     fit = fit_variant(problem, NoiseModel, fuzzifier, fuzzy, noise_distance=reach)
     return NoiseFCMResult(**conclude(problem, fit, "Noise FCM", fuzzifier, keep_memberships))
 
@@ -130,7 +129,9 @@ def _largest_step(rows: Rows, fuzzy: Model) -> float:
     rows = rows.subset(rows.spread(few_rows(len(fuzzy.centers))))
     values, labels = rows.take(slice(None)), nearest_labels(rows, fuzzy.metric, fuzzy.centers)
     _, firsts, clusters = np.unique(labels, return_index=True, return_inverse=True)
-    return float((resolutions_of(rows) * (values != values[firsts[clusters]]).any(axis=0)).max())
+    # A step h from half a step off the centre adds 2 h² to D, unless the column has no such room.
+    steps = np.minimum(math.sqrt(2) * resolutions_of(rows), np.ptp(values, axis=0))
+    return float((steps * (values != values[firsts[clusters]]).any(axis=0)).max())
 
 
 def _far_fence(rows: Rows, fuzzy: Model) -> float:

@@ -21,11 +21,12 @@ import numpy as np
 import peers
 import skfuzzy
 import timing
+from kmodes.kprototypes import KPrototypes
 from numpy.testing import assert_allclose
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.datasets import load_iris, load_sample_image
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 from timing import workloads
@@ -130,6 +131,29 @@ def storages() -> Iterator[Row]:
             ours = per_iteration(partial(fit, X, load.k, **options))
             work = f"sparse {name} iteration, {load.title}, {X.nnz:,} entries"
             yield Row(work, "scikit-learn's K-means", theirs, ours)
+
+
+def preparation() -> Iterator[Row]:
+    for load in workloads.SHAPES:
+        X = load.data()
+        scaled = (X - X.mean(axis=0)) / X.std(axis=0)
+        for method in fc.kmeans, fc.fcm:
+            ours = partial(method, X, load.k, scale="standard")
+            others = {"our fit of scaled rows": partial(method, scaled, load.k)}
+            work = f"{method.__name__} with scale, {load.title}"
+            yield compare(work, ours, others, lambda *fits: None, rounds=5)
+    X = workloads.Workload(5_000, 8, 4).data()
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    X[:, 5:] = X[:, 5:].round()
+    options = {"categorical": [5, 6, 7]}
+    peer = partial(KPrototypes(4, random_state=0).fit, X, **options)
+    yield compare(
+        "kmeans with categories, 5,000 × 8, k = 4",
+        partial(fc.kmeans, X, 4, scale="standard", **options),
+        {"kmodes' KPrototypes": peer},
+        lambda ours, theirs: f"ARI {adjusted_rand_score(ours.labels, theirs.labels_):.2f}",
+        rounds=1,
+    )
 
 
 def family() -> Iterator[Row]:
@@ -371,6 +395,7 @@ GROUPS = {
     for group in (
         whole_fits,
         storages,
+        preparation,
         family,
         fuzzy,
         iris,

@@ -238,3 +238,10 @@ def test_typicalities_that_round_to_one_are_still_ranked():
     for method in fc.pcm, fc.reference.pcm:
         fit = method([[0.0], [0.0], [-3.0], [3.1]], 2, **options)
         assert fit.memberships[0].tolist() == [1, 1] and fit.labels.tolist() == [1, 1, 0, 0]
+
+
+def test_a_rare_group_beside_scattered_far_rows():
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1, 2], [1500, 1500, 60])
+    X = np.array([[0, 0], [9, 0], [0, 30]])[groups] + rng.normal(size=(3060, 2))
+    labels = fc.noise_fcm(np.vstack([X, rng.uniform(-300, 300, (30, 2))]), 3).labels
+    assert finds(labels[:3060], groups) and (labels[3000:3060] >= 0).all()

@@ -108,10 +108,15 @@ class Candidate:
             return np.zeros(len(self.rows), bool)
         larger = Candidate(self.rows, self.metric, self.centers[is_large])
         is_far = larger.distances > larger.fence
-        return (
-            is_far
-            & (np.bincount(self.labels, self.rows.weighted(is_far), len(sizes)) > sizes / 2).any()
-        )
+        if not (np.bincount(self.labels, self.rows.weighted(is_far), len(sizes)) > sizes / 2).any():
+            return np.zeros(len(self.rows), bool)
+        # Scattered rows go first, so that a rare group among them gets its turn.
+        far = self.rows.subset(np.flatnonzero(is_far))
+        reach = 2 * weighted_quantile(larger.distances, self.rows.each_weight, 1 / 2)
+        is_near = _costs(far, self.metric, far.take(far.spread(FEWEST_ROWS))) <= reach**2
+        is_grouped = is_near[:, row_counts(far.each_weight) @ is_near >= FEWEST_ROWS].any(axis=1)
+        is_far[is_far] = ~is_grouped | is_grouped.all()
+        return is_far
 
     def log_likelihood(self, rows: Rows) -> float:
         """The rows' mean, under round Gaussians with their own sizes and, if sizeable, variances.
@@ -119,8 +124,7 @@ class Candidate:
         A row beyond the fence counts as if it lay on it, so outliers cannot decide.
         """
         (k, d), weights = self.centers.shape, rows.each_weight
-        table = np.empty((len(rows), k))
-        fill_distances(rows, plain_rows(self.centers), self.metric, table, root=False)
+        table = _costs(rows, self.metric, self.centers)
         labels, costs = table.argmin(axis=1), table.min(axis=1)
         inside = weights * (costs <= (cap := self.fence**2))
         sizes, sums, counts = (
@@ -136,6 +140,12 @@ class Candidate:
             )
         at_fence = peaks.min() - cap / widths.max() - np.log(k)
         return float(np.average(np.maximum(densities, at_fence), weights=weights))
+
+
+def _costs(rows: Rows, metric: Metric, centers: Array) -> Array:
+    table = np.empty((len(rows), len(centers)))
+    fill_distances(rows, plain_rows(centers), metric, table, root=False)
+    return table
 
 
 class Groups(NamedTuple):

@@ -92,9 +92,16 @@ def _far_ends(table: Table, rows: Rows, f: int, share: float) -> list[list[Isola
 
 def survey_column(rows: Rows, f: int) -> np.ndarray:
     """The outermost values, over the weight and the number of the rows that hold each."""
-    is_counted = ((weights := rows.each_weight) > 0) & ((column := rows.data[:, f]) == column)
+    column = rows.data[:, f].copy()
+    if rows.has_weights:
+        column[rows.weights == 0] = np.nan
+    distinct = (distinct := np.unique(column))[distinct == distinct]
+    inner = distinct[_MOST_CODES + 1 : -_MOST_CODES - 1]
+    lowest, highest = (inner[0], inner[-1]) if len(inner) else (np.inf, np.inf)
+    outer = np.flatnonzero((column < lowest) | (column > highest))
+    weights = rows.weights[outer] if rows.has_weights else np.ones(len(outer))
     counts = np.where(weights == weights.round(), weights, 1)
-    return outermost(np.array([column, weights, counts])[:, is_counted])
+    return outermost(np.array([column[outer], weights, counts]))
 
 
 def outermost(survey: np.ndarray) -> np.ndarray:

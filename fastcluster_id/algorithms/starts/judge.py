@@ -13,7 +13,7 @@ from ...passes.nearest import nearest_with_distances
 from ...passes.pairwise import fill_distances
 from ...passes.rows import Metric, Rows, plain_rows
 from .sampling import few_rows
-from .search import search_centers
+from .search import PATIENCE, search_centers
 
 Setting = TypeVar("Setting")
 Outcome = TypeVar("Outcome")
@@ -135,9 +135,10 @@ class Candidate:
         widths = 2 / d * own.clip(min=pooled / FEWEST_ROWS)  # or identical rows would outweigh all
         with np.errstate(divide="ignore", over="ignore"):
             peaks = -d / 2 * np.log(np.pi * widths)
-            densities = np.logaddexp.reduce(
-                np.log(sizes / weights.sum()) + peaks - table / widths, axis=1
-            )
+            table /= -widths
+            table += np.log(sizes / weights.sum()) + peaks
+            table -= (tops := table.max(axis=1).clip(min=-1e300))[:, None]
+            densities = tops + np.log(np.exp(table.clip(min=-50, out=table), out=table).sum(axis=1))
         at_fence = peaks.min() - cap / widths.max() - np.log(k)
         return float(np.average(np.maximum(densities, at_fence), weights=weights))
 
@@ -163,8 +164,9 @@ def choose_groups(first: Candidate, is_fill: Array, rng: np.random.Generator, lo
     best, last, judged = first, first, _without(rows, is_fill, k)
     # The farthest rows can hide nearer ones, which take their centres once they are gone.
     is_out, name = (is_fill, "fill values") if judged is not rows else (first.strays(), "far rows")
-    while (rest := _without(last.rows, is_out, k)) is not last.rows:
-        if 2 * rest.total_weight <= judged.total_weight:
+    for _ in range(PATIENCE):  # with many clusters, some small one always lies in the tails
+        rest = _without(last.rows, is_out, k)
+        if rest is last.rows or 2 * rest.total_weight <= judged.total_weight:
             break
         last = Candidate(rest, metric, search_centers(rest, metric, k, rng))
         gain, n = (

@@ -27,7 +27,7 @@ from .seeding import draw_rows, kmeans_plusplus
 Precision = tuple[float, int]
 ROUGH, _HASTY = (1e-4, 20), (2e-3, 5)
 #: The search ends after so many moves that each gain under this share. More pay in few columns.
-WORTHWHILE, _PATIENCE, _MOST_MOVES = 2.5e-4, 5, 40
+WORTHWHILE, PATIENCE, _MOST_MOVES = 2.5e-4, 5, 40
 #: With this many centres and this much work in a pass, the whole search is only for data that has
 #: separate groups. In other data all local minima are about as good.
 MANY_CENTERS, _EXPENSIVE_PASS = 100, 1.2e8
@@ -89,7 +89,7 @@ class _Search:
         k, best = len(start), self.settle(start, precision)
         widest = min(k, 2 + math.ceil(k / 8), len(self._rows) - k) if k > 1 else 0
         count, failures = widest, 0
-        patience = min(k, _PATIENCE if self._rows.n_columns <= FEW_COLUMNS else 2)
+        patience = min(k, PATIENCE if self._rows.n_columns <= FEW_COLUMNS else 2)
         while (
             failures < patience and count and best.objective and (most_moves := most_moves - 1) >= 0
         ):
@@ -117,7 +117,7 @@ def search_centers(
         start = search.settle(start, _HASTY).centers
         if not _has_groups(sample, metric, start, rng):
             if rows.n_columns <= FEW_COLUMNS:
-                return search.improve(start, _HASTY, _PATIENCE - 1).centers
+                return search.improve(start, _HASTY, PATIENCE - 1).centers
             return start if is_final or not can_refine(sample) else refine(sample, metric, start)
     elif sample.is_sparse and 1 < k < _COMPONENTS < min(len(sample), sample.n_columns):
         return search.settle(_from_components(sample, metric, k, rng), ROUGH).centers
@@ -151,7 +151,7 @@ def principal_components(rows: Rows, count: int, rng: np.random.Generator) -> Ar
     data: Any = rows.data if rows.is_sparse else rows.take(slice(None))
     scales = rows.scales[:, None] if rows.is_sparse and rows.scales is not None else 1.0
     shares, points = rows.each_weight / rows.total_weight, rng.normal(size=(len(rows), count))
-    for _ in range(_PATIENCE):
+    for _ in range(PATIENCE):
         axes = data.T @ (scales * shares[:, None] * (points - shares @ points))
         axes /= abs(axes).max() or 1  # so that their squares stay in range
         lengths, turn = np.linalg.eigh(axes.T @ axes)
